@@ -1,0 +1,1 @@
+//! Executable memory and safe patching of code that other threads are running.

@@ -1,0 +1,1 @@
+//! Emits, checks, rewrites and compiles LLVM IR that has stack maps.

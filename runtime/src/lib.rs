@@ -1,0 +1,1 @@
+//! Inline caches, exact GC roots and deoptimization for code compiled by LLVM.

@@ -1,0 +1,1 @@
+//! Inspects and checks the LLVM stack maps in a file.

@@ -1,0 +1,1 @@
+//! A validating, allocation-free reader for LLVM stack maps.
