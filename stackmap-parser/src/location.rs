@@ -1,0 +1,176 @@
+//! Where a value is.
+
+use core::{fmt, iter::FusedIterator, slice};
+
+use crate::Endian;
+use crate::error::Cause;
+
+/// `kind: u8, _: u8, size: u16, register: u16, _: u16, operand: i32`
+pub(crate) type RawLocation = [u8; 12];
+/// `register: u16, _: u8, size: u8`
+pub(crate) type RawLiveOut = [u8; 4];
+
+const REGISTER: u8 = 1;
+const DIRECT: u8 = 2;
+const INDIRECT: u8 = 3;
+const SMALL_CONSTANT: u8 = 4;
+const POOLED_CONSTANT: u8 = 5;
+
+/// Where one value is at a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// The size in bytes of the register or slot, which can exceed that of the value's type.
+    pub size: u16,
+    /// How to find the value.
+    pub kind: LocationKind,
+}
+
+/// How to find a value. Registers have their DWARF numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LocationKind {
+    /// The value is in a register.
+    Register {
+        /// The whole register.
+        register: u16,
+        /// Where in it the value starts: 8 for x86's `ah`.
+        bit_offset: u32,
+    },
+    /// The value is `register + offset`: the address of an alloca.
+    Direct {
+        /// The base register.
+        register: u16,
+        /// The distance in bytes from it.
+        offset: i32,
+    },
+    /// The value is in memory at `register + offset`.
+    Indirect {
+        /// The base register.
+        register: u16,
+        /// The distance in bytes from it.
+        offset: i32,
+    },
+    /// The value is known. LLVM extends narrow constants in varying ways, so truncate this to the
+    /// value's type.
+    Constant(i64),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            LocationKind::Register { register, bit_offset: 0 } => write!(f, "R#{register}"),
+            LocationKind::Register { register, bit_offset } => {
+                write!(f, "R#{register} >> {bit_offset}")
+            }
+            LocationKind::Direct { register, offset } => write!(f, "R#{register}{offset:+}"),
+            LocationKind::Indirect { register, offset } => write!(f, "[R#{register}{offset:+}]"),
+            LocationKind::Constant(value) => write!(f, "{value}"),
+        }?;
+        write!(f, " (size {})", self.size)
+    }
+}
+
+/// A register that is live after a patchpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LiveOut {
+    /// Its DWARF number.
+    pub register: u16,
+    /// How many of its bytes are live.
+    pub size: u8,
+}
+
+/// What it takes to decode a table's locations: its byte order and its constant pool.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Decoder<'a> {
+    pub(crate) endian: Endian,
+    pub(crate) pool: &'a [[u8; 8]],
+}
+
+impl Decoder<'_> {
+    #[inline]
+    pub(crate) fn check(self, raw: &RawLocation) -> Result<(), Cause> {
+        if (REGISTER..=SMALL_CONSTANT).contains(&raw[0]) {
+            return Ok(());
+        }
+        match self.pool_index(raw) {
+            Some(index) if (index as usize) < self.pool.len() => Ok(()),
+            Some(index) => Err(Cause::PoolIndex { index, pool_size: self.pool.len() }),
+            None => Err(Cause::BadField { field: "location kind", value: raw[0].into() }),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pool_index(self, raw: &RawLocation) -> Option<u32> {
+        (raw[0] == POOLED_CONSTANT).then(|| self.endian.u32(raw, 8))
+    }
+
+    /// Gives some location for any bytes, because `Table::record_at` can be pointed at any.
+    #[inline]
+    pub(crate) fn location(self, raw: &RawLocation) -> Location {
+        let register = self.endian.u16(raw, 4);
+        let operand = self.endian.u32(raw, 8);
+        let offset = operand.cast_signed();
+        let kind = match raw[0] {
+            REGISTER => LocationKind::Register { register, bit_offset: operand },
+            DIRECT => LocationKind::Direct { register, offset },
+            INDIRECT => LocationKind::Indirect { register, offset },
+            SMALL_CONSTANT => LocationKind::Constant(offset.into()),
+            _ => LocationKind::Constant(
+                self.pool.get(operand as usize).map_or(0, |constant| self.constant(constant)),
+            ),
+        };
+        Location { size: self.endian.u16(raw, 2), kind }
+    }
+
+    #[inline]
+    pub(crate) fn constant(self, raw: &[u8; 8]) -> i64 {
+        self.endian.u64(raw, 0).cast_signed()
+    }
+
+    #[inline]
+    pub(crate) fn live_out(self, raw: &RawLiveOut) -> LiveOut {
+        LiveOut { register: self.endian.u16(raw, 0), size: raw[3] }
+    }
+}
+
+/// An iterator over some of a record's locations.
+#[derive(Clone, Debug)]
+pub struct Locations<'a> {
+    raw: slice::Iter<'a, RawLocation>,
+    decoder: Decoder<'a>,
+}
+
+impl<'a> Locations<'a> {
+    #[inline]
+    pub(crate) fn new(raw: &'a [RawLocation], decoder: Decoder<'a>) -> Self {
+        Self { raw: raw.iter(), decoder }
+    }
+}
+
+impl Iterator for Locations<'_> {
+    type Item = Location;
+
+    #[inline]
+    fn next(&mut self) -> Option<Location> {
+        self.raw.next().map(|raw| self.decoder.location(raw))
+    }
+
+    #[inline]
+    fn nth(&mut self, n: usize) -> Option<Location> {
+        self.raw.nth(n).map(|raw| self.decoder.location(raw))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.raw.size_hint()
+    }
+}
+
+impl DoubleEndedIterator for Locations<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Location> {
+        self.raw.next_back().map(|raw| self.decoder.location(raw))
+    }
+}
+
+impl ExactSizeIterator for Locations<'_> {}
+impl FusedIterator for Locations<'_> {}

@@ -1,0 +1,25 @@
+//! The site table: what the stack maps do not say about each site.
+//!
+//! `stackmap-llvm` writes each site's kind, size and value types into an ELF note, one for each
+//! object. `docs/site-table.md` in the repository gives the layout.
+
+mod codes;
+mod entry;
+mod note;
+mod table;
+
+pub use codes::{Convention, Role, SiteKind, ValueType};
+pub use entry::Entry;
+pub use note::notes;
+pub use table::SiteTable;
+
+/// The section that holds the notes.
+pub const SECTION_NAME: &str = ".note.stackmap";
+/// The notes' owner, without its terminating zero.
+pub const NOTE_OWNER: &str = "StackMap";
+/// The notes' type.
+pub const NOTE_TYPE: u32 = 1;
+/// The newest version of the layout that this crate reads.
+pub const VERSION: u16 = 1;
+/// The symbol of the `u32` that is non-zero when threads must stop.
+pub const POLL_WORD: &str = "stackmap_poll_word";

@@ -1,0 +1,87 @@
+//! The descriptor of one note: a header and its entries.
+
+use super::entry::FIXED_SIZE;
+use super::{Entry, VERSION};
+use crate::Endian;
+use crate::error::{Cause, Result};
+
+const HEADER_SIZE: usize = 20;
+const COUNT_FIELD: usize = 4;
+const STACK_MAPS_FIELD: usize = 8;
+const TARGETS_FIELD: usize = 12;
+const POLL_WORD_FIELD: usize = 16;
+
+/// One object's validated site table.
+///
+/// Its three distances count from the start of the descriptor. They mean something only once
+/// relocations have been applied.
+#[derive(Clone, Copy, Debug)]
+pub struct SiteTable<'a> {
+    header: &'a [u8; HEADER_SIZE],
+    entries: &'a [u8],
+    endian: Endian,
+}
+
+impl<'a> SiteTable<'a> {
+    /// Validates a note's descriptor.
+    ///
+    /// # Errors
+    ///
+    /// If it is cut or corrupt, or newer than [`VERSION`].
+    pub fn parse(descriptor: &'a [u8], endian: Endian) -> Result<Self> {
+        let cut = || Cause::Cut("a site table's header").at(0);
+        match endian.u16(descriptor.first_chunk::<2>().ok_or_else(cut)?, 0) {
+            0 => return Err(Cause::BadField { field: "site table version", value: 0 }.at(0)),
+            VERSION => {}
+            newer => return Err(Cause::SiteTableVersion(newer).at(0)),
+        }
+        let (header, entries) = descriptor.split_first_chunk().ok_or_else(cut)?;
+        let count = endian.u32(header, COUNT_FIELD);
+        if count as usize > entries.len() / FIXED_SIZE {
+            let bytes_left = entries.len();
+            return Err(Cause::CountTooLarge { items: "sites", count, bytes_left }.at(COUNT_FIELD));
+        }
+
+        let mut rest = entries;
+        let mut previous_id = None;
+        for _ in 0..count {
+            let start = descriptor.len() - rest.len();
+            let entry = Entry::take(&mut rest, endian).map_err(|error| error.shifted(start))?;
+            if previous_id.replace(entry.record_id()) >= Some(entry.record_id()) {
+                return Err(Cause::Malformed("the site table's IDs do not ascend").at(start));
+            }
+        }
+        if rest.iter().any(|&byte| byte != 0) {
+            let fault = Cause::Malformed("the site table has data after its last entry");
+            return Err(fault.at(descriptor.len() - rest.len()));
+        }
+        Ok(Self { header, entries, endian })
+    }
+
+    /// The distance to the module's stack-map table.
+    pub fn stack_maps(&self) -> Option<i64> {
+        self.distance(STACK_MAPS_FIELD)
+    }
+
+    /// The distance to the array of pointers that [`Entry::target`] indexes.
+    pub fn targets(&self) -> Option<i64> {
+        self.distance(TARGETS_FIELD)
+    }
+
+    /// The distance to the [poll word](super::POLL_WORD).
+    pub fn poll_word(&self) -> Option<i64> {
+        self.distance(POLL_WORD_FIELD)
+    }
+
+    fn distance(&self, field: usize) -> Option<i64> {
+        let from_field = self.endian.u32(self.header, field).cast_signed();
+        (from_field != 0).then(|| i64::from(from_field) + field as i64)
+    }
+
+    /// The entries, ascending by record ID.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> + Clone + use<'a> {
+        let Self { header, mut entries, endian } = *self;
+        (0..endian.u32(header, COUNT_FIELD))
+            .map_while(move |_| Entry::take(&mut entries, endian).ok())
+    }
+}
