@@ -1,0 +1,6 @@
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Event {
+    Write,
+    Barrier,
+    Gate,
+}

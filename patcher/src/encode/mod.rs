@@ -1,0 +1,204 @@
+//! Turns programs into machine code. Both encoders are built and tested on every host.
+//!
+//! They are written here because nearly every operand is known only at run time, and an inline
+//! cache lives on the shortest form of each instruction.
+
+#[cfg_attr(not(target_arch = "aarch64"), allow(dead_code))]
+pub(crate) mod aarch64;
+#[cfg(test)]
+mod tests;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+pub(crate) mod x86_64;
+
+use arrayvec::ArrayVec;
+
+use crate::{Case, Guard, Operands, Outcome, Probe};
+
+#[cfg(target_arch = "aarch64")]
+pub(crate) type Host = aarch64::AArch64;
+#[cfg(target_arch = "x86_64")]
+pub(crate) type Host = x86_64::X86_64;
+
+/// Where a failed guard goes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Target {
+    /// To the place where [`Isa::land`] is next called.
+    Next,
+    Address(usize),
+}
+
+/// The instructions of one architecture.
+pub(crate) trait Isa {
+    /// The length of a direct jump or call, and so of a gate.
+    const BRANCH: usize;
+    /// How far a direct jump reaches.
+    const REACH: usize;
+    /// The indirect call that ends every site.
+    const TAIL: &'static [u8];
+    /// The fewest bytes that get past the tail without calling.
+    const SKIP_TAIL: usize;
+    /// The length of [`Isa::jump_through`].
+    const JUMP_THROUGH: usize;
+    /// Whether a conditional branch reaches as far as a jump.
+    const GUARDS_REACH_STUBS: bool;
+
+    fn is_general(register: u16) -> bool;
+    /// The bytes to skip so that a gate at `address` can be changed atomically.
+    fn gate_padding(address: usize) -> usize;
+    /// A jump or call of exactly `BRANCH` bytes.
+    fn branch(code: &mut Code, target: usize, call: bool);
+    fn jump(code: &mut Code, target: usize);
+    fn jump_through(code: &mut Code, slot: usize);
+    /// Jumps anywhere, with `data` in a scratch register.
+    fn thunk(code: &mut Code, target: usize, data: usize);
+    fn nops(code: &mut Code, len: usize);
+    /// The length of the NOP that `bytes` start with.
+    fn nop_len(bytes: &[u8]) -> Option<usize>;
+    /// The target and length of the call that LLVM puts in a patchpoint.
+    fn patchpoint_call(bytes: &[u8]) -> Option<(usize, usize)>;
+
+    /// Starts a body with an open gate, unless the first case's own first instruction can be it.
+    fn open_gate(code: &mut Code, first: Option<&Case>, operands: &Operands);
+    fn guard(code: &mut Code, guard: &Guard, operands: &Operands, failure: Target);
+    /// Does what a case does once its guards hold. A call leaves its target ready for the tail.
+    fn act(code: &mut Code, case: &Case, operands: &Operands);
+    /// As `act`, for the last guard of a form and the words found in its table. Fails to `Next`.
+    fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands);
+    fn land(code: &mut Code);
+    /// Runs on from the end of a body to the tail, or past it.
+    fn run_out(code: &mut Code, tail: usize, call: bool);
+}
+
+/// Instructions on their way to a known address.
+#[derive(Debug, Default)]
+pub(crate) struct Code {
+    pub(crate) bytes: Vec<u8>,
+    start: usize,
+    /// In a stub, nothing's length may depend on its address, which is chosen afterwards.
+    movable: bool,
+    /// The positions of branches that wait for `land`.
+    unlanded: ArrayVec<usize, 12>,
+    /// A short branch fell short of its landing, so start again with long ones.
+    long_branches: bool,
+}
+
+impl Code {
+    pub(crate) fn restart(&mut self, start: usize) -> &mut Self {
+        self.bytes.clear();
+        self.unlanded.clear();
+        (self.start, self.movable, self.long_branches) = (start, false, false);
+        self
+    }
+
+    fn here(&self) -> usize {
+        self.start + self.bytes.len()
+    }
+
+    fn distance_to(&self, target: usize) -> i64 {
+        target.wrapping_sub(self.here()) as i64
+    }
+
+    #[inline]
+    pub(crate) fn put(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    fn retry_with_long_branches(&mut self, emit: impl Fn(&mut Self)) {
+        emit(self);
+        if self.long_branches {
+            self.bytes.clear();
+            emit(self);
+        }
+    }
+}
+
+/// The parts of a site that its bodies and stubs refer to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Exits<'a> {
+    pub(crate) operands: &'a Operands,
+    pub(crate) tail: usize,
+    /// Where to go when nothing matches.
+    pub(crate) otherwise: usize,
+}
+
+impl Exits<'_> {
+    fn leave<I: Isa>(&self, code: &mut Code, case: &Case) {
+        I::jump(code, if calls(case) { self.tail } else { self.tail + I::TAIL.len() });
+    }
+
+    fn attempt<I: Isa>(&self, code: &mut Code, case: &Case, failure: Target) {
+        for guard in &case.guards {
+            I::guard(code, guard, self.operands, failure);
+        }
+        I::act(code, case, self.operands);
+    }
+
+    fn chain<I: Isa>(&self, code: &mut Code, cases: &[&Case]) {
+        for case in cases {
+            self.attempt::<I>(code, case, Target::Next);
+            self.leave::<I>(code, case);
+            I::land(code);
+        }
+    }
+}
+
+fn calls(case: &Case) -> bool {
+    matches!(case.outcome, Outcome::Call(_))
+}
+
+/// Encodes cases from a site's gate on. They fit if they end at or before the tail.
+pub(crate) fn body<I: Isa>(code: &mut Code, gate: usize, cases: &[&Case], exits: Exits<'_>) {
+    let (last, others) = cases.split_last().expect("an empty site has a closed gate, not a body");
+    code.restart(gate).retry_with_long_branches(|code| {
+        I::open_gate(code, Some(cases[0]), exits.operands);
+        exits.chain::<I>(code, others);
+        if I::GUARDS_REACH_STUBS || last.guards.is_empty() {
+            exits.attempt::<I>(code, last, Target::Address(exits.otherwise));
+            I::run_out(code, exits.tail, calls(last));
+        } else {
+            exits.chain::<I>(code, &[last]);
+            I::jump(code, exits.otherwise);
+        }
+    });
+}
+
+pub(crate) fn raw_body<I: Isa>(code: &mut Code, gate: usize, bytes: &[u8], exits: Exits<'_>) {
+    I::open_gate(code.restart(gate), None, exits.operands);
+    code.put(bytes);
+    I::run_out(code, exits.tail, false);
+}
+
+/// Encodes cases and probes outside the site. The length does not depend on `start`.
+pub(crate) fn stub<I: Isa>(
+    code: &mut Code,
+    start: usize,
+    cases: &[&Case],
+    probes: &[Probe<'_>],
+    exits: Exits<'_>,
+) {
+    code.restart(start).movable = true;
+    code.retry_with_long_branches(|code| {
+        exits.chain::<I>(code, cases);
+        for probe in probes {
+            let (_, leading) = probe.form.guards.split_last().expect("a form has a key");
+            for guard in leading {
+                I::guard(code, guard, exits.operands, Target::Next);
+            }
+            I::probe(code, probe, exits.operands);
+            exits.leave::<I>(code, probe.form);
+            I::land(code);
+        }
+        I::jump(code, exits.otherwise);
+    });
+}
+
+pub(crate) fn raw_stub<I: Isa>(code: &mut Code, start: usize, bytes: &[u8], exits: Exits<'_>) {
+    code.restart(start).put(bytes);
+    I::branch(code, exits.tail + I::TAIL.len(), false);
+}
+
+/// Encodes the way to a site's fallback: choose it as the target, and go to the tail.
+pub(crate) fn fallback<I: Isa>(code: &mut Code, start: usize, target: usize, exits: Exits<'_>) {
+    code.restart(start).movable = true;
+    exits.chain::<I>(code, &[&Case { outcome: Outcome::Call(target), ..Case::default() }]);
+}

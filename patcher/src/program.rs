@@ -1,0 +1,236 @@
+//! What a site does, described without reference to an instruction set.
+
+use arrayvec::ArrayVec;
+
+use crate::{Error, Table};
+
+/// Where one of a site's arguments or its result is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    /// The register's DWARF number.
+    pub register: u16,
+    /// The size of the value: 1, 2, 4 or 8. Bits above it are junk.
+    pub bytes: u8,
+}
+
+/// The registers of one site.
+#[derive(Clone, Debug, Default)]
+pub struct Operands {
+    /// The arguments; `None` for one that is not a scalar in a register.
+    pub arguments: Box<[Option<Operand>]>,
+    /// The result, if it is a scalar in a register.
+    pub result: Option<Operand>,
+    /// Whether the site has a result of any kind.
+    pub has_result: bool,
+    /// A general register, beside the scratch ones, that holds nothing on entry.
+    pub spare: Option<u16>,
+    /// Whether the site follows a convention that an ordinary function can be called by.
+    pub may_call: bool,
+}
+
+/// The size of a shape or other word that is compared or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    /// Four bytes.
+    U32 = 4,
+    /// Eight bytes.
+    U64 = 8,
+}
+
+impl Width {
+    /// A mask of all the word's bits.
+    pub fn mask(self) -> u64 {
+        mask_of(self as u8)
+    }
+}
+
+pub(crate) fn mask_of(bytes: u8) -> u64 {
+    u64::MAX >> (64 - 8 * u32::from(bytes))
+}
+
+/// The memory at `argument + offset`, or at `*(argument + through) + offset`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    /// The index of the argument that points at the object.
+    pub argument: u8,
+    /// The offset of a pointer to follow first.
+    pub through: Option<i32>,
+    /// The offset of the field.
+    pub offset: i32,
+}
+
+/// What a guard looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// The argument of this index.
+    Argument(u8),
+    /// A word of an object: the argument's index, the offset and the width.
+    Word(u8, i32, Width),
+}
+
+/// Holds if `subject & mask == value`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Guard {
+    pub subject: Subject,
+    pub mask: u64,
+    pub value: u64,
+}
+
+/// Writes the argument of index `value` to `field`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Store {
+    pub field: Field,
+    pub value: u8,
+}
+
+/// Writes the constant `value` at `argument + offset`, after any store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Transition {
+    pub argument: u8,
+    pub offset: i32,
+    pub width: Width,
+    pub value: u64,
+}
+
+/// How a case ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// With no result.
+    #[default]
+    Nothing,
+    /// With the contents of a field.
+    Load(Field),
+    /// With these bits.
+    Constant(u64),
+    /// By calling this address, with the site's end as the return address.
+    Call(usize),
+}
+
+/// If all guards hold, in order: the store, then the transition, then the outcome.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Case {
+    pub guards: ArrayVec<Guard, 4>,
+    pub store: Option<Store>,
+    pub transition: Option<Transition>,
+    pub outcome: Outcome,
+}
+
+/// Looks the last guard's subject up in a table, which supplies the rest of the case.
+#[derive(Clone, Copy, Debug)]
+pub struct Probe<'a> {
+    /// What the table's cases have in common; see [`Case::split`].
+    pub form: &'a Case,
+    /// It must outlive the program.
+    pub table: &'a Table,
+}
+
+/// What a site does.
+#[derive(Clone, Copy, Debug)]
+pub enum Program<'a> {
+    /// The first case or probe that matches; failing all, a call to the site's fallback.
+    Cases(&'a [&'a Case], &'a [Probe<'a>]),
+    /// Position-independent machine code that makes no call and runs off its end.
+    Bytes(&'a [u8]),
+}
+
+impl Operands {
+    pub(crate) fn argument(&self, index: u8) -> Operand {
+        self.arguments[usize::from(index)].expect("`Case::check` saw a register")
+    }
+
+    pub(crate) fn bytes_of(&self, subject: Subject) -> u8 {
+        match subject {
+            Subject::Argument(index) => self.argument(index).bytes,
+            Subject::Word(_, _, width) => width as u8,
+        }
+    }
+}
+
+impl Case {
+    /// Separates what a table stores, a key and three words, from the form that its cases share.
+    /// `None` unless the last guard compares a whole argument or word.
+    pub fn split(&self, operands: &Operands) -> Option<(Case, u64, [u64; 3])> {
+        let mut form = self.clone();
+        let guard = form.guards.last_mut()?;
+        let bytes = operands.bytes_of(guard.subject);
+        if bytes < 4 || guard.mask & mask_of(bytes) != mask_of(bytes) || guard.value == Table::EMPTY
+        {
+            return None;
+        }
+        guard.mask = mask_of(bytes);
+        let key = std::mem::take(&mut guard.value);
+        let take_offset = |field: &mut Field| i64::from(std::mem::take(&mut field.offset)) as u64;
+        let words = [
+            form.store.as_mut().map_or(0, |store| take_offset(&mut store.field)),
+            form.transition.as_mut().map_or(0, |transition| std::mem::take(&mut transition.value)),
+            match &mut form.outcome {
+                Outcome::Nothing => 0,
+                Outcome::Load(field) => take_offset(field),
+                Outcome::Constant(bits) => std::mem::take(bits),
+                Outcome::Call(target) => std::mem::take(target) as u64,
+            },
+        ];
+        Some((form, key, words))
+    }
+
+    /// Checks that a site with these operands can run the case.
+    pub fn check(&self, operands: &Operands) -> Result<(), Error> {
+        let refuse = |reason: String| Err(Error::Unsuitable(reason));
+        let scalar = |index: u8| match operands.arguments.get(usize::from(index)) {
+            Some(Some(operand)) => Ok(*operand),
+            Some(None) => {
+                Err(Error::Unsuitable(format!("argument {index} is not a scalar in a register")))
+            }
+            None => Err(Error::Unsuitable(format!(
+                "the case uses argument {index}, but the site has {}",
+                operands.arguments.len()
+            ))),
+        };
+        let integer = |index: u8, least_bytes: u8, what: &str| match scalar(index)? {
+            Operand { register, bytes }
+                if crate::host::is_general(register) && bytes >= least_bytes =>
+            {
+                Ok(())
+            }
+            _ => refuse(format!("argument {index} is not {what}")),
+        };
+        let pointer = |index: u8| integer(index, 8, "a pointer");
+
+        for guard in &self.guards {
+            match guard.subject {
+                Subject::Argument(index) => integer(index, 1, "an integer or a pointer")?,
+                Subject::Word(index, ..) => pointer(index)?,
+            }
+            if guard.value & !(guard.mask & mask_of(operands.bytes_of(guard.subject))) != 0 {
+                return refuse(format!(
+                    "a guard can never hold: {:#x} has bits outside its mask or its type",
+                    guard.value
+                ));
+            }
+        }
+        if let Some(store) = self.store {
+            pointer(store.field.argument)?;
+            scalar(store.value)?;
+        }
+        if let Some(transition) = self.transition {
+            pointer(transition.argument)?;
+        }
+        match self.outcome {
+            Outcome::Nothing if operands.has_result => {
+                refuse("the site has a result, but the case gives none".into())
+            }
+            Outcome::Load(_) | Outcome::Constant(_) if operands.result.is_none() => {
+                refuse("the case gives a result, but the site has no scalar result".into())
+            }
+            Outcome::Load(field) => pointer(field.argument),
+            Outcome::Call(_) if !operands.may_call => {
+                refuse("only a site with the C convention can call a case's target".into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
