@@ -9,8 +9,13 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "object")]
+extern crate alloc;
+
 mod endian;
 mod error;
+#[cfg(feature = "object")]
+pub mod file;
 mod function;
 mod location;
 mod record;

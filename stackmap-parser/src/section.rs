@@ -57,6 +57,18 @@ pub struct Tables<'a> {
     known: Option<Table<'a>>,
 }
 
+#[cfg(feature = "object")]
+impl<'a> Tables<'a> {
+    /// The tables of a section that has passed [`Section::parse`], each with its byte offset.
+    pub(crate) fn revisit(
+        bytes: &'a [u8],
+        endian: Endian,
+    ) -> impl Iterator<Item = (usize, Table<'a>)> {
+        let mut tables = Self { rest: bytes, endian, known: None };
+        core::iter::from_fn(move || Some((bytes.len() - tables.rest.len(), tables.next()?)))
+    }
+}
+
 impl<'a> Iterator for Tables<'a> {
     type Item = Table<'a>;
 

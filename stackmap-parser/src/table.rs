@@ -96,6 +96,12 @@ impl<'a> Table<'a> {
         self.bytes.len()
     }
 
+    /// The position of each function's address field.
+    #[cfg(feature = "object")]
+    pub(crate) fn address_fields(&self) -> impl Iterator<Item = usize> + use<> {
+        (0..self.functions.len()).map(|index| HEADER_SIZE + index * size_of::<RawFunction>())
+    }
+
     /// The functions, each with its records.
     #[inline]
     pub fn functions(&self) -> Functions<'a> {

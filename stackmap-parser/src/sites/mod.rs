@@ -6,7 +6,7 @@
 mod codes;
 mod entry;
 mod note;
-mod table;
+pub(crate) mod table;
 
 pub use codes::{Convention, Role, SiteKind, ValueType};
 pub use entry::Entry;

@@ -7,7 +7,7 @@ use crate::error::{Cause, Result};
 
 const HEADER_SIZE: usize = 20;
 const COUNT_FIELD: usize = 4;
-const STACK_MAPS_FIELD: usize = 8;
+pub(crate) const STACK_MAPS_FIELD: usize = 8;
 const TARGETS_FIELD: usize = 12;
 const POLL_WORD_FIELD: usize = 16;
 

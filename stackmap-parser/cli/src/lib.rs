@@ -1,1 +1,0 @@
-//! Inspects and checks the LLVM stack maps in a file.
