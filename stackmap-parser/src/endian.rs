@@ -16,10 +16,8 @@ macro_rules! reader {
         pub(crate) fn $number<const N: usize>(self, structure: &[u8; N], at: usize) -> $number {
             let mut field = [0; size_of::<$number>()];
             field.copy_from_slice(&structure[at..at + size_of::<$number>()]);
-            match self {
-                Self::Little => $number::from_le_bytes(field),
-                Self::Big => $number::from_be_bytes(field),
-            }
+            let number = $number::from_ne_bytes(field);
+            if self.is_native() { number } else { number.swap_bytes() }
         }
     };
 }
@@ -27,6 +25,17 @@ macro_rules! reader {
 impl Endian {
     /// The byte order of the running program.
     pub const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
+
+    /// The hint makes this a predicted branch. Without it every read swaps and then selects.
+    #[inline(always)]
+    pub(crate) fn is_native(self) -> bool {
+        #[cold]
+        fn foreign() {}
+        if self != Self::NATIVE {
+            foreign();
+        }
+        self == Self::NATIVE
+    }
 
     reader!(u16);
     reader!(u32);

@@ -8,6 +8,7 @@ use crate::{Endian, Records};
 /// `address: u64, stack size: u64, record count: u64`
 pub(crate) type RawFunction = [u8; 24];
 
+#[inline]
 pub(crate) fn record_count(raw: &RawFunction, endian: Endian) -> u64 {
     endian.u64(raw, 16)
 }
@@ -84,7 +85,7 @@ impl<'a> Iterator for Functions<'a> {
             raw: self.raw.next()?,
             table: self.previous.table,
             decoder: self.previous.decoder,
-            first_record: self.previous.clone().end(),
+            first_record: self.previous.end(),
         };
         self.previous = function.records();
         Some(function)

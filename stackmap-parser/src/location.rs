@@ -78,6 +78,30 @@ pub struct LiveOut {
     pub size: u8,
 }
 
+/// Whether the `count` locations at the start of `bytes` are all of a kind that needs no further
+/// check. `false` also stands for "cannot tell".
+///
+/// A loop over the locations would mispredict its exit once a record. This reads a fixed window
+/// and masks off all but their kind bytes, which compiles to a few vector instructions.
+#[inline]
+pub(crate) fn are_all_plain(bytes: &[u8], count: usize) -> bool {
+    const WINDOW: usize = 16 * size_of::<RawLocation>();
+    static MASKS: [u8; 2 * WINDOW] = {
+        let mut masks = [0; 2 * WINDOW];
+        let mut kind_byte = 0;
+        while kind_byte < WINDOW {
+            masks[kind_byte] = u8::MAX;
+            kind_byte += size_of::<RawLocation>();
+        }
+        masks
+    };
+    let unused = WINDOW.checked_sub(count * size_of::<RawLocation>());
+    let mask = unused.and_then(|unused| MASKS[unused..].first_chunk::<WINDOW>());
+    let (Some(window), Some(mask)) = (bytes.first_chunk::<WINDOW>(), mask) else { return false };
+    let kinds = window.iter().zip(mask).map(|(byte, mask)| byte.wrapping_sub(REGISTER) & mask);
+    kinds.fold(0, |all, kind| all | kind) <= SMALL_CONSTANT - REGISTER
+}
+
 /// What it takes to decode a table's locations: its byte order and its constant pool.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Decoder<'a> {
@@ -86,15 +110,18 @@ pub(crate) struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
+    /// Has no branch on the kind, which a processor cannot predict.
     #[inline]
-    pub(crate) fn check(self, raw: &RawLocation) -> Result<(), Cause> {
-        if (REGISTER..=SMALL_CONSTANT).contains(&raw[0]) {
-            return Ok(());
-        }
+    pub(crate) fn is_valid(self, raw: &RawLocation) -> bool {
+        let is_in_pool = (self.endian.u32(raw, 8) as usize) < self.pool.len();
+        raw[0].wrapping_sub(REGISTER) <= SMALL_CONSTANT - REGISTER + u8::from(is_in_pool)
+    }
+
+    /// Why a location is not valid.
+    pub(crate) fn fault(self, raw: &RawLocation) -> Cause {
         match self.pool_index(raw) {
-            Some(index) if (index as usize) < self.pool.len() => Ok(()),
-            Some(index) => Err(Cause::PoolIndex { index, pool_size: self.pool.len() }),
-            None => Err(Cause::BadField { field: "location kind", value: raw[0].into() }),
+            Some(index) => Cause::PoolIndex { index, pool_size: self.pool.len() },
+            None => Cause::BadField { field: "location kind", value: raw[0].into() },
         }
     }
 
@@ -109,14 +136,20 @@ impl Decoder<'_> {
         let register = self.endian.u16(raw, 4);
         let operand = self.endian.u32(raw, 8);
         let offset = operand.cast_signed();
-        let kind = match raw[0] {
-            REGISTER => LocationKind::Register { register, bit_offset: operand },
-            DIRECT => LocationKind::Direct { register, offset },
-            INDIRECT => LocationKind::Indirect { register, offset },
-            SMALL_CONSTANT => LocationKind::Constant(offset.into()),
-            _ => LocationKind::Constant(
-                self.pool.get(operand as usize).map_or(0, |constant| self.constant(constant)),
-            ),
+        // Ranges and not a `match`, whose jump table is slow to recover from a misprediction.
+        let kind = if raw[0] <= INDIRECT {
+            if raw[0] > DIRECT {
+                LocationKind::Indirect { register, offset }
+            } else if raw[0] == REGISTER {
+                LocationKind::Register { register, bit_offset: operand }
+            } else {
+                LocationKind::Direct { register, offset }
+            }
+        } else if raw[0] == SMALL_CONSTANT {
+            LocationKind::Constant(offset.into())
+        } else {
+            let pooled = self.pool.get(operand as usize);
+            LocationKind::Constant(pooled.map_or(0, |constant| self.constant(constant)))
         };
         Location { size: self.endian.u16(raw, 2), kind }
     }

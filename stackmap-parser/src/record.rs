@@ -9,8 +9,8 @@
 use core::iter::FusedIterator;
 
 use crate::error::Result;
-use crate::location::{Decoder, RawLiveOut, RawLocation};
-use crate::{LiveOut, Location, Locations, Statepoint};
+use crate::location::{Decoder, RawLiveOut, RawLocation, are_all_plain};
+use crate::{Endian, LiveOut, Location, Locations, Statepoint};
 
 const HEADER_SIZE: usize = 16;
 const LIVE_OUT_HEADER_SIZE: usize = 4;
@@ -31,17 +31,14 @@ impl<'a> Record<'a> {
     /// Reads the record at `position` of `table`, if all of it is there.
     #[inline]
     pub(crate) fn read(table: &'a [u8], position: usize, decoder: Decoder<'a>) -> Option<Self> {
-        let (header, rest) = table.get(position..)?.split_first_chunk()?;
-        let location_bytes = usize::from(decoder.endian.u16(header, 14)) * size_of::<RawLocation>();
-        let (locations, rest) = rest.split_at_checked(padded(location_bytes))?;
-        let live_out_header = rest.first_chunk::<LIVE_OUT_HEADER_SIZE>()?;
-        let live_outs_end = LIVE_OUT_HEADER_SIZE
-            + usize::from(decoder.endian.u16(live_out_header, 2)) * size_of::<RawLiveOut>();
-        let live_outs = rest.get(..padded(live_outs_end))?;
+        let bytes = table.get(position..)?;
+        let layout = Layout::read(bytes, decoder.endian)?;
+        let (header, locations) = bytes.split_first_chunk()?;
+        let live_outs = bytes.get(layout.live_out_header + LIVE_OUT_HEADER_SIZE..layout.size)?;
         Some(Self {
             header,
-            locations: locations.get(..location_bytes)?.as_chunks().0,
-            live_outs: live_outs.get(LIVE_OUT_HEADER_SIZE..live_outs_end)?.as_chunks().0,
+            locations: locations.as_chunks().0.get(..layout.location_count)?,
+            live_outs: live_outs.as_chunks().0.get(..layout.live_out_count)?,
             decoder,
             position,
         })
@@ -49,12 +46,15 @@ impl<'a> Record<'a> {
 
     /// Checks each location's kind and pool index.
     #[inline]
-    pub(crate) fn check(&self) -> Result<()> {
-        self.locations.iter().enumerate().try_for_each(|(index, raw)| {
-            self.decoder.check(raw).map_err(|cause| {
-                cause.at(self.position + HEADER_SIZE + index * size_of::<RawLocation>())
-            })
-        })
+    pub(crate) fn check(&self, table: &[u8]) -> Result<()> {
+        if are_all_plain(&table[self.position + HEADER_SIZE..], self.locations.len()) {
+            return Ok(());
+        }
+        let Some(index) = self.locations.iter().position(|raw| !self.decoder.is_valid(raw)) else {
+            return Ok(());
+        };
+        let position = self.position + HEADER_SIZE + index * size_of::<RawLocation>();
+        Err(self.decoder.fault(&self.locations[index]).at(position))
     }
 
     /// The ID in the IR. Inlining and unrolling can give many records the same one.
@@ -128,6 +128,27 @@ impl<'a> Record<'a> {
     }
 }
 
+/// Where the parts of a record are.
+struct Layout {
+    location_count: usize,
+    live_out_header: usize,
+    live_out_count: usize,
+    size: usize,
+}
+
+impl Layout {
+    #[inline]
+    fn read(record: &[u8], endian: Endian) -> Option<Self> {
+        let location_count = endian.u16(record.first_chunk::<HEADER_SIZE>()?, 14).into();
+        let live_out_header = padded(HEADER_SIZE + location_count * size_of::<RawLocation>());
+        let counts = record.get(live_out_header..)?.first_chunk::<LIVE_OUT_HEADER_SIZE>()?;
+        let live_out_count = endian.u16(counts, 2).into();
+        let size = live_out_header
+            + padded(LIVE_OUT_HEADER_SIZE + live_out_count * size_of::<RawLiveOut>());
+        Some(Self { location_count, live_out_header, live_out_count, size })
+    }
+}
+
 #[inline]
 fn padded(size: usize) -> usize {
     (size + 7) & !7
@@ -145,9 +166,11 @@ pub struct Records<'a> {
 impl Records<'_> {
     /// The position after the last record.
     #[inline]
-    pub(crate) fn end(mut self) -> usize {
-        while self.next().is_some() {}
-        self.position
+    pub(crate) fn end(&self) -> usize {
+        let hop = |position, _| {
+            Some(position + Layout::read(self.table.get(position..)?, self.decoder.endian)?.size)
+        };
+        (0..self.remaining).try_fold(self.position, hop).unwrap_or(self.table.len())
     }
 }
 

@@ -72,6 +72,7 @@ impl<'a> Tables<'a> {
 impl<'a> Iterator for Tables<'a> {
     type Item = Table<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Table<'a>> {
         let table = self.known.take().or_else(|| Table::reread(self.rest, self.endian))?;
         self.rest = after(&table, self.rest);

@@ -36,7 +36,7 @@ impl<'a> Table<'a> {
         let mut records = table.records();
         for _ in 0..table.record_count {
             let position = records.position;
-            records.next().ok_or_else(|| Cause::Cut("a record").at(position))?.check()?;
+            records.next().ok_or_else(|| Cause::Cut("a record").at(position))?.check(bytes)?;
         }
         Ok(table.ending_at(records.position))
     }
