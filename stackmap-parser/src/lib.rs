@@ -5,6 +5,26 @@
 //!
 //! A section holds one [`Table`] for each object that was linked. A table lists [`Function`]s, a
 //! function has [`Record`]s, and a record gives the [`Location`] of each value at one site.
+//!
+//! ```
+//! use stackmap_parser::{Endian, Section};
+//!
+//! # let bytes = &std::fs::read("tests/fixtures/statepoint-layout.section")?;
+//! for table in Section::parse(bytes, Endian::Little)?.tables() {
+//!     for function in table.functions() {
+//!         for record in function.records() {
+//!             let return_address = function.address() + u64::from(record.offset());
+//!             for pair in record.statepoint()?.pairs().filter(|pair| !pair.is_constant()) {
+//!                 println!("{return_address:#x}: {} points into {}", pair.derived, pair.base);
+//!             }
+//!         }
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`sites`] reads the site table that `stackmap-llvm` adds to an object. With the feature
+//! `object`, the module `file` finds both in a file and resolves its functions.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -32,3 +52,7 @@ pub use record::{Record, Records};
 pub use section::{Section, Tables};
 pub use statepoint::{Pair, Statepoint};
 pub use table::Table;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use stackmap_parser::file::ObjectFile;
 use stackmap_parser::sites::SiteKind;
 
-use crate::model::{Function, Program, Site, Unit};
+use crate::model::{Function, NoAddress, Program, Site, Unit};
 use crate::names::{Brief, Counted};
 
 const MAKE_WRITABLE: &str = "compile with stackmap-llc, or run `llvm-objcopy --set-section-flags \
@@ -109,9 +109,11 @@ impl Checker<'_> {
             let address = match function.address {
                 Ok(address) => address,
                 Err(reason) => {
-                    let cure = match self.unit.file {
-                        Some(_) => "define it in this file, and keep the linker from discarding it",
-                        None => "check the file that the section came from, which has relocations",
+                    let cure = match reason {
+                        NoAddress::InFile(_) => {
+                            "define it in this file, and keep the linker from discarding it"
+                        }
+                        NoAddress::Unrelocated => "check the file that the section came from",
                     };
                     self.find(format_args!("{} has no address: {reason}", function.label()), cure);
                     continue;
@@ -157,11 +159,11 @@ impl Checker<'_> {
         let reserved = site.reserved();
         if i64::from(site.record.offset()) > size || reserved.start < 0 {
             self.find(
-                format_args!("{} is outside the function's {size} bytes", name()),
+                format_args!("{} is outside the function's {}", name(), bytes(size)),
                 "the record is for another copy of the function: give it internal linkage",
             );
         } else if reserved.end > size {
-            let excess = Counted((reserved.end - size) as usize, "byte");
+            let excess = bytes(reserved.end - size);
             self.find(
                 format_args!("the shadow of {} runs {excess} past the function's end", name()),
                 "use a patchpoint, whose bytes are its own",
@@ -175,7 +177,11 @@ impl Checker<'_> {
             !site.reserved().is_empty() || site.kind() == Some(SiteKind::Statepoint)
         };
         let mut sites: Vec<_> = function.sites.iter().filter(matters).collect();
-        sites.sort_by_key(|site| (site.reserved().start, site.reserved().end));
+        // At one address, a return comes before any bytes, and a shadow takes the blame.
+        sites.sort_by_key(|site| {
+            let is_shadow = site.kind() == Some(SiteKind::Stackmap);
+            (site.reserved().start, !site.reserved().is_empty(), !is_shadow)
+        });
         let Some((&(mut furthest), rest)) = sites.split_first() else { return };
         for &site in rest {
             if site.reserved().start < furthest.reserved().end {
@@ -195,6 +201,10 @@ impl Checker<'_> {
             }
         }
     }
+}
+
+fn bytes(count: i64) -> Counted {
+    Counted(count as usize, "byte")
 }
 
 fn describe(site: &Site<'_>) -> String {

@@ -35,10 +35,26 @@ pub struct Function<'a> {
     pub symbol: Option<&'a [u8]>,
     /// The name in the source language, where it is not the symbol.
     pub demangled: Option<String>,
-    pub address: Result<u64, Unresolved>,
+    pub address: Result<u64, NoAddress>,
     pub definition: Option<Definition<'a>>,
     pub stack_size: StackSize,
     pub sites: Vec<Site<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum NoAddress {
+    InFile(Unresolved),
+    /// A bare section comes without the relocations that would fill in the field.
+    Unrelocated,
+}
+
+impl fmt::Display for NoAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InFile(reason) => reason.fmt(f),
+            Self::Unrelocated => f.write_str("the section has not been relocated"),
+        }
+    }
 }
 
 pub struct Site<'a> {
@@ -101,8 +117,8 @@ impl<'a> Table<'a> {
                 symbol,
                 demangled: symbol.and_then(|symbol| names::demangle(symbol, format)),
                 address: match (definition, function.address()) {
-                    (Some(definition), _) => definition.address(),
-                    (None, 0) => Err(Unresolved::NotInCode),
+                    (Some(definition), _) => definition.address().map_err(NoAddress::InFile),
+                    (None, 0) => Err(NoAddress::Unrelocated),
                     (None, address) => Ok(address),
                 },
                 definition,

@@ -1,6 +1,6 @@
 //! From a table's address field to the function's name and code.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use core::fmt;
 use core::ops::Bound;
 
@@ -77,7 +77,7 @@ impl<'a> Definition<'a> {
     }
 
     /// The machine code, without relocations applied. Where no symbol gives its size, it runs on to
-    /// the next function symbol or the end of the section.
+    /// the next known function or the end of the section.
     pub fn code(&self) -> Option<&'a [u8]> {
         self.body.ok().map(|body| body.code)
     }
@@ -93,11 +93,20 @@ pub(super) struct Resolver<'a, 'file> {
     image: &'file Image<'a>,
     pointers: &'file Pointers<'a>,
     symbols: BTreeMap<Place, Symbol<'a>>,
+    /// Where functions are known to start. In a stripped file only the tables say.
+    starts: BTreeSet<Place>,
 }
 
 impl<'a, 'file> Resolver<'a, 'file> {
-    pub(super) fn new(image: &'file Image<'a>, pointers: &'file Pointers<'a>) -> Result<Self> {
-        Ok(Self { image, pointers, symbols: symbols::read(image)? })
+    pub(super) fn new(
+        image: &'file Image<'a>,
+        pointers: &'file Pointers<'a>,
+        address_fields: impl Iterator<Item = Place>,
+    ) -> Result<Self> {
+        let symbols = symbols::read(image)?;
+        let targets = address_fields.filter_map(|field| pointers.follow(image, field).place.ok());
+        let starts = targets.chain(symbols.keys().copied()).collect();
+        Ok(Self { image, pointers, symbols, starts })
     }
 
     pub(super) fn definition(&self, address_field: Place) -> Result<Definition<'a>> {
@@ -137,8 +146,8 @@ impl<'a, 'file> Resolver<'a, 'file> {
     }
 
     fn distance_to_next(&self, place: Place) -> u64 {
-        match self.symbols.range((Bound::Excluded(place), Bound::Unbounded)).next() {
-            Some((next, _)) if next.section == place.section => next.offset - place.offset,
+        match self.starts.range((Bound::Excluded(place), Bound::Unbounded)).next() {
+            Some(next) if next.section == place.section => next.offset - place.offset,
             _ => u64::MAX,
         }
     }

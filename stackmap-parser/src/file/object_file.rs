@@ -9,7 +9,7 @@ use object::{
 };
 
 use super::definition::Resolver;
-use super::error::{Result, container};
+use super::error::{Cause, Result, container};
 use super::image::{self, Content, Image, Place};
 use super::pointers::Pointers;
 use super::{Definition, Error, riscv, site_notes};
@@ -65,6 +65,19 @@ struct StackMapSection<'a> {
     with_offsets: Cow<'a, [u8]>,
 }
 
+impl<'a> StackMapSection<'a> {
+    fn parse(image: &Image<'a>, section: &image::Section<'a>, name: &'static str) -> Result<Self> {
+        let validate =
+            |bytes| Section::parse(bytes, image.endian).map_err(|error| section.error(name, error));
+        validate(section.bytes)?;
+        let with_offsets = riscv::fill_in_offsets(image, section)?;
+        if let Cow::Owned(changed) = &with_offsets {
+            validate(changed)?;
+        }
+        Ok(Self { index: section.index, stored: section.bytes, with_offsets })
+    }
+}
+
 impl<'a> ObjectFile<'a> {
     /// Validates the file's stack maps and site tables, and resolves every function. A file without
     /// stack maps has no [tables](Self::tables).
@@ -76,28 +89,27 @@ impl<'a> ObjectFile<'a> {
         let image = Image::parse(bytes)?;
         let mut file = Self::without_tables(&image)?;
         let pointers = Pointers::read(&image)?;
-        let resolver = Resolver::new(&image, &pointers)?;
+        let mut address_fields = BTreeMap::<Place, Vec<Place>>::new();
         for section in image.sections.values() {
             let Content::StackMaps(name) = section.content else { continue };
-            let with_offsets = riscv::fill_in_offsets(&image, section)?;
-            for bytes in [section.bytes, &with_offsets] {
-                Section::parse(bytes, image.endian).map_err(|error| section.error(name, error))?;
-            }
-
+            let validated = StackMapSection::parse(&image, section, name)?;
             let mut is_relocated = image.file.kind() != ObjectKind::Executable;
-            for (start, table) in Tables::revisit(&with_offsets, image.endian) {
-                let definitions = table.address_fields().map(|position| {
-                    let field = section.place((start + position) as u64);
-                    is_relocated |= pointers.is_relocated(field);
-                    resolver.definition(field)
-                });
-                let definitions = definitions.collect::<Result<_>>()?;
-                file.definitions.insert(section.place(start as u64), definitions);
+            for (start, table) in Tables::revisit(&validated.with_offsets, image.endian) {
+                let place = |position: usize| section.place((start + position) as u64);
+                let fields: Vec<_> = table.address_fields().map(place).collect();
+                is_relocated |= fields.iter().any(|&field| pointers.is_relocated(field));
+                address_fields.insert(place(0), fields);
             }
             file.needs_text_relocations |=
                 file.format == Format::Elf && is_relocated && is_read_only(&image, section)?;
-            let (index, stored) = (section.index, section.bytes);
-            file.sections.push(StackMapSection { index, stored, with_offsets });
+            file.sections.push(validated);
+        }
+
+        let resolver =
+            Resolver::new(&image, &pointers, address_fields.values().flatten().copied())?;
+        for (table, fields) in address_fields {
+            let definitions = fields.into_iter().map(|field| resolver.definition(field));
+            file.definitions.insert(table, definitions.collect::<Result<_>>()?);
         }
         file.site_tables =
             site_notes::read(&image, &pointers, |place| file.definitions.contains_key(&place))?;
@@ -119,7 +131,7 @@ impl<'a> ObjectFile<'a> {
                 BinaryFormat::Elf => Format::Elf,
                 BinaryFormat::MachO => Format::MachO,
                 BinaryFormat::Coff | BinaryFormat::Pe => Format::Coff,
-                _ => return Err(super::error::Cause::UnknownFormat.into()),
+                _ => return Err(Cause::UnknownFormat.into()),
             },
             endian: image.endian,
             is_linked: image.is_linked(),

@@ -69,7 +69,7 @@ impl Code<'_> {
 
     /// Instructions vary in length, so this decodes forwards from one that is known to start.
     fn instruction_before(&self, offset: usize, known_start: usize) -> usize {
-        if !offset.checked_sub(known_start).is_some_and(|run_up| run_up <= MAX_RUN_UP) {
+        if offset.checked_sub(known_start).is_none_or(|run_up| run_up > MAX_RUN_UP) {
             return offset;
         }
         let (mut previous, mut next) = (offset, known_start);
