@@ -1,1 +1,28 @@
-//! Emits, checks, rewrites and compiles LLVM IR that has stack maps.
+#![doc = include_str!("../README.md")]
+#![deny(unsafe_code)]
+
+mod capacity;
+mod check;
+mod compiler;
+mod contract;
+mod elf;
+mod emit;
+mod error;
+#[allow(unsafe_code)]
+mod ir;
+mod options;
+mod parse;
+mod passes;
+pub mod rewrite;
+mod table;
+mod target;
+mod values;
+
+pub use capacity::Holds;
+pub use compiler::Compiler;
+pub use emit::{Convention, Emitter, SiteBuilder};
+pub use error::{Error, ErrorKind};
+pub use inkwell;
+pub use options::{Level, Options};
+pub use parse::parse_ir;
+pub use target::Target;

@@ -1,0 +1,122 @@
+//! Compiles LLVM IR from any front end to an object with a site table.
+
+use std::error::Error;
+use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use stackmap_llvm::inkwell::context::Context;
+use stackmap_llvm::{Compiler, Level, Options, Target, parse_ir};
+
+/// Checks LLVM IR that has stack maps, and compiles it to an ELF object with a site table.
+#[derive(Parser)]
+#[command(name = "stackmap-llc", version)]
+struct Arguments {
+    /// Textual IR or bitcode, or - for standard input
+    input: PathBuf,
+    /// The object to write, or - for standard output
+    #[arg(short, long, required_unless_present = "check")]
+    output: Option<PathBuf>,
+    /// Optimisation level, from 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = level)]
+    level: Level,
+    /// x86_64, aarch64 or a Linux triple [default: the module's, or else the host's]
+    #[arg(long)]
+    target: Option<String>,
+    /// A processor that LLVM knows, or native [default: any of the architecture]
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Report what compiling would refuse, and write nothing
+    #[arg(long)]
+    check: bool,
+    /// Replace the optimiser's passes, in the syntax of `opt -passes`
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Option<String>,
+    /// Poll on function entry and on loop back edges
+    #[arg(long)]
+    polls: bool,
+    /// Free the frame-pointer register
+    #[arg(long)]
+    omit_frame_pointers: bool,
+    /// Keep references and deoptimization state in callee-saved registers
+    #[arg(long)]
+    roots_in_registers: bool,
+}
+
+fn level(digit: &str) -> Result<Level, &'static str> {
+    match digit {
+        "0" => Ok(Level::O0),
+        "1" => Ok(Level::O1),
+        "2" => Ok(Level::O2),
+        "3" => Ok(Level::O3),
+        _ => Err("use 0, 1, 2 or 3"),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
+    let input = arguments.input.display();
+    let ir = read(&arguments.input).map_err(|error| format!("cannot read {input}: {error}"))?;
+    let context = Context::create();
+    let module = parse_ir(&context, &ir, &input.to_string())?;
+    let target = match &arguments.target {
+        Some(target) => target.parse()?,
+        None => Target::of(&module)?.unwrap_or(Target::HOST),
+    };
+    let mut options = Options::new(target)
+        .level(arguments.level)
+        .polls(arguments.polls)
+        .omit_frame_pointers(arguments.omit_frame_pointers)
+        .roots_in_registers(arguments.roots_in_registers);
+    if let Some(cpu) = &arguments.cpu {
+        options = options.cpu(cpu);
+    }
+    if let Some(passes) = &arguments.passes {
+        options = options.pipeline(passes);
+    }
+    let object = Compiler::new(options)?.compile(&module)?;
+    if let Some(output) = arguments.output.as_ref().filter(|_| !arguments.check) {
+        write(output, &object)
+            .map_err(|error| format!("cannot write {}: {error}", output.display()))?;
+    }
+    Ok(())
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if path != Path::new("-") {
+        return fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file appears whole or not at all.
+fn write(path: &Path, object: &[u8]) -> io::Result<()> {
+    if path == Path::new("-") {
+        return io::stdout().write_all(object).and_then(|()| io::stdout().flush());
+    }
+    // Renaming would replace a device or a pipe, such as /dev/null.
+    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return fs::write(path, object);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    let permissions = fs::Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.write_all(object)?;
+    file.persist(&path)?;
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! Checks that the runtime can walk a function's frame, and deoptimize it if it has state.
+
+use crate::Target;
+use crate::contract::{COLLECTOR, Class, LEAF, asks_for_statepoint, convention, has_state};
+use crate::error::{Result, refuse};
+use crate::ir::{Call, Function, Key, Shape};
+use crate::values::{Registers, any_field};
+
+pub(super) fn check(function: Function<'_>, calls: &[Call<'_>], target: Target) -> Result<()> {
+    let collector = function.collector();
+    if let Some(name) = collector.as_ref().filter(|name| name.as_bytes() != COLLECTOR.to_bytes()) {
+        refuse!(InvalidIr, "the collector \"{name}\" is not supported; write gc {COLLECTOR:?}");
+    }
+    refuse_scalable_vectors(function)?;
+    if collector.is_some() || calls.iter().any(|&call| Class::of(call).has_header()) {
+        check_frame(function)?;
+    }
+    if function.attributes().has(LEAF) && calls.iter().any(|&call| asks_for_statepoint(call)) {
+        refuse!(
+            UntrackedReference,
+            "it is marked \"gc-leaf-function\" but has a site that may collect, so its callers' \
+             references would be missed; remove the attribute"
+        );
+    }
+    if calls.iter().any(|&call| has_state(call)) {
+        check_return(function, target)?;
+    }
+    Ok(())
+}
+
+fn refuse_scalable_vectors(function: Function<'_>) -> Result<()> {
+    let parameters = function.parameters().map(|parameter| parameter.ty());
+    let results = function.instructions().map(|each| each.allocated_type().unwrap_or(each.ty()));
+    let mut types = parameters.chain([function.result_type()]).chain(results);
+    let is_scalable = |ty| any_field(ty, |field| field.shape() == Shape::ScalableVector);
+    if let Some(ty) = types.find(|&ty| is_scalable(ty)) {
+        refuse!(
+            UnsupportedFrame,
+            "it uses `{ty}`, and LLVM records wrong offsets in frames with scalable vectors; use \
+             fixed-width vectors, or compile this function separately"
+        );
+    }
+    Ok(())
+}
+
+fn check_frame(function: Function<'_>) -> Result<()> {
+    let attributes = function.attributes();
+    let signs = attributes.text(Key::Text("sign-return-address")).is_some_and(|how| how != "none");
+    let obstacle = [
+        ("sign-return-address", signs),
+        ("ptrauth-returns", attributes.has(Key::Text("ptrauth-returns"))),
+        ("split-stack", attributes.has(Key::Text("split-stack"))),
+        ("naked", attributes.has(Key::Known("naked"))),
+        ("safestack", attributes.has(Key::Known("safestack"))),
+    ];
+    if let Some((name, _)) = obstacle.iter().find(|(_, present)| *present) {
+        refuse!(UnsupportedFrame, "the runtime cannot walk a `{name}` frame; remove the attribute");
+    }
+    Ok(())
+}
+
+/// After deoptimization the runtime returns in the function's place: one value, C's way.
+fn check_return(function: Function<'_>, target: Target) -> Result<()> {
+    if !matches!(function.convention(), convention::C | convention::FAST) {
+        refuse!(
+            UnsupportedFrame,
+            "it has deoptimization state, and the runtime cannot return for a function of calling \
+             convention {}; use ccc or fastcc",
+            function.convention()
+        );
+    }
+    let result = function.result_type();
+    let in_memory = (0..2).any(|i| function.attributes().of_parameter(i).has(Key::Known("sret")));
+    let in_register = Registers::baseline(target).table_type(result).is_some();
+    if in_memory || !(in_register || result.shape() == Shape::Void) {
+        refuse!(
+            UnsupportedFrame,
+            "it has deoptimization state, and the runtime cannot return `{}` for it; return \
+             nothing, or one value that fits a register",
+            if in_memory { "sret".to_owned() } else { result.to_string() }
+        );
+    }
+    Ok(())
+}

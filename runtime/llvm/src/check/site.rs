@@ -1,0 +1,361 @@
+//! Checks one call.
+
+use super::Stage;
+use crate::contract::{self, Class, Operands, convention, frames};
+use crate::error::{Result, refuse};
+use crate::ir::{Call, Key, Shape, Type, Value};
+use crate::values::{Registers, any_field, table_type, vector_bytes};
+use crate::{Target, capacity};
+
+/// Intrinsics that need a pass or a collector that is not used here.
+const FOREIGN_INTRINSICS: [(&str, &str); 6] = [
+    ("llvm.experimental.guard", "branch to llvm.experimental.deoptimize"),
+    ("llvm.experimental.widenable.condition", "use a plain condition"),
+    ("llvm.gcroot", "hold the reference in a `ptr addrspace(1)`"),
+    ("llvm.gcread", "use a load"),
+    ("llvm.gcwrite", "use a store"),
+    ("llvm.vscale", "use fixed-width vectors"),
+];
+
+pub(crate) struct Rules {
+    pub(crate) target: Target,
+    pub(crate) registers: Registers,
+    pub(crate) has_collector: bool,
+    pub(crate) stage: Stage,
+}
+
+impl Rules {
+    pub(crate) fn check(&self, call: Call<'_>) -> Result<()> {
+        let class = Class::of(call);
+        check_numbers(call)?;
+        match class {
+            Class::Stackmap | Class::Patchpoint => self.check_intrinsic_site(call, class),
+            Class::Leaf => self.check_leaf(call),
+            Class::Statepoint => unreachable!("statepoints become calls before they are checked"),
+            Class::Ordinary if !self.has_collector => check_callee(call, class),
+            _ => {
+                check_callee(call, class)?;
+                self.check_patch_bytes(call, class)?;
+                check_statepoint_can_wrap(call, self.target)?;
+                self.check_state(call, class)
+            }
+        }
+    }
+
+    fn check_leaf(&self, call: Call<'_>) -> Result<()> {
+        let callee = call.callee();
+        let foreign = FOREIGN_INTRINSICS.iter().find(|(name, _)| callee.name_starts_with(name));
+        if let Some((name, remedy)) = foreign {
+            refuse!(InvalidIr, "`{name}` is not supported; {remedy}");
+        }
+        let unavailable: &[_] = match self.target {
+            Target::X86_64 => &["llvm.aarch64."],
+            Target::Aarch64 => &["llvm.x86.", "llvm.aarch64.sve.", "llvm.aarch64.sme."],
+        };
+        if unavailable.iter().any(|prefix| callee.name_starts_with(prefix)) {
+            let name = callee.name();
+            refuse!(InvalidIr, "`{name}` cannot be compiled for {}; use portable IR", self.target);
+        }
+        if call.attributes().has(contract::ID) || call.bundle(contract::DEOPT).is_some() {
+            refuse!(
+                InvalidSite,
+                "a call that never collects has no record, so it cannot have an ID or state; \
+                 remove those, or \"gc-leaf-function\""
+            );
+        }
+        check_callee(call, Class::Leaf)
+    }
+
+    fn check_intrinsic_site(&self, call: Call<'_>, class: Class) -> Result<()> {
+        let Some(operands) = Operands::of(call, class) else {
+            refuse!(
+                InvalidSite,
+                "it counts more arguments than it has; correct its fourth operand"
+            );
+        };
+        if let Some((tag, _)) = call.bundles().first() {
+            refuse!(
+                InvalidSite,
+                "LLVM ignores a \"{tag}\" bundle here; pass the values as operands, or use a \
+                 collecting site"
+            );
+        }
+        check_size(operands.size.into(), self.target)?;
+        check_count(operands.arguments.len(), "arguments")?;
+        check_count(operands.live.len(), "live values")?;
+        operands
+            .live
+            .iter()
+            .try_for_each(|value| self.check_fits_register(value.ty(), "record"))?;
+        if class == Class::Stackmap {
+            return Ok(());
+        }
+        if contract::table_convention(call).is_none() {
+            return refuse_convention(call);
+        }
+        if call.ty().shape() != Shape::Void {
+            self.check_patchpoint_result(call.ty())?;
+        }
+        if call.convention() == convention::ANY_REG {
+            self.check_anyreg_arguments(&operands.arguments)?;
+        }
+        operands.target.map_or(Ok(()), |target| self.check_patchpoint_target(target, operands.size))
+    }
+
+    fn check_fits_register(&self, ty: Type<'_>, action: &str) -> Result<()> {
+        if self.registers.table_type(ty).is_none() {
+            refuse!(
+                UnsupportedType,
+                "LLVM cannot {action} `{ty}` here; split it into integers of 1, 8, 16, 32 or 64 \
+                 bits, floats, doubles, pointers, or vectors that fill one register of the \
+                 function's \"target-features\""
+            );
+        }
+        Ok(())
+    }
+
+    fn check_patchpoint_result(&self, ty: Type<'_>) -> Result<()> {
+        if matches!(ty.shape(), Shape::Integer(..32)) {
+            refuse!(UnsupportedType, "a patchpoint cannot return `{ty}`; return i32 and truncate");
+        }
+        self.check_fits_register(ty, "return")
+    }
+
+    fn check_anyreg_arguments(&self, arguments: &[Value<'_>]) -> Result<()> {
+        let (count, most) = (arguments.len(), contract::MAX_ANYREG_ARGUMENTS);
+        if count > most {
+            refuse!(
+                TooLarge,
+                "anyregcc needs a register for each of its {count} arguments; pass at most {most}, \
+                 and the rest as live values"
+            );
+        }
+        arguments.iter().try_for_each(|value| self.check_fits_register(value.ty(), "pass"))
+    }
+
+    fn check_patchpoint_target(&self, target: Value<'_>, size: u32) -> Result<()> {
+        let needed = match target.as_address() {
+            Some(address) if self.target == Target::Aarch64 && address >> 48 != 0 => refuse!(
+                InvalidSite,
+                "LLVM would drop the top 16 bits of the target {address:#x}; name it by a symbol"
+            ),
+            Some(_) => self.target.far_call_bytes(),
+            None if target.is_constant() && !target.is_undefined() => {
+                capacity::minimum(self.target)
+            }
+            None => refuse!(
+                InvalidSite,
+                "its target is not a constant; pass null, a symbol or a constant address"
+            ),
+        };
+        if size < needed {
+            refuse!(
+                InvalidSite,
+                "it reserves {size} bytes, but a call to its target needs {needed}; reserve more \
+                 or pass a null target"
+            );
+        }
+        Ok(())
+    }
+
+    fn check_patch_bytes(&self, call: Call<'_>, class: Class) -> Result<()> {
+        let Some(bytes) = contract::patch_bytes(call).filter(|&bytes| bytes > 0) else {
+            return Ok(());
+        };
+        check_size(bytes, self.target)?;
+        let (minimum, one_call) = (capacity::minimum(self.target), self.target.call_bytes());
+        if class == Class::Patchable && bytes < minimum.into() {
+            refuse!(
+                InvalidSite,
+                "it reserves {bytes} bytes, but the runtime needs {minimum} to make its call; \
+                 reserve more"
+            );
+        }
+        if class != Class::Patchable && bytes != u64::from(one_call) {
+            refuse!(
+                InvalidSite,
+                "the compiler sizes guards, polls, invalidation points and runtime calls; remove \
+                 \"statepoint-num-patch-bytes\""
+            );
+        }
+        Ok(())
+    }
+
+    fn check_state(&self, call: Call<'_>, class: Class) -> Result<()> {
+        let only_live_values = call.attributes().has(contract::LIVE_VALUES);
+        if only_live_values && matches!(class, Class::Guard | Class::InvalidationPoint) {
+            refuse!(InvalidSite, "its values are always state; remove \"stackmap-live-values\"");
+        }
+        let Some(state) = call.bundle(contract::DEOPT) else { return Ok(()) };
+        check_count(state.len(), "live values")?;
+        for ty in state.iter().map(|value| value.ty()) {
+            // A statepoint spills what does not fit a register, but a stackmap cannot.
+            if class == Class::InvalidationPoint || table_type(ty).is_none() {
+                self.check_fits_register(ty, "record")?;
+            }
+        }
+        if only_live_values {
+            return Ok(());
+        }
+        let is_framed = self.stage == Stage::Input && frames::has_header(&state);
+        if is_framed && frames::starts(&state).is_none() {
+            refuse!(
+                InvalidSite,
+                "the counts in its frame headers do not add up to its {} values; correct them",
+                state.len()
+            );
+        }
+        let result = call.ty();
+        if result.shape() != Shape::Void && self.registers.table_type(result).is_none() {
+            refuse!(
+                UnsupportedFrame,
+                "the runtime cannot hand over a pending `{result}` when it deoptimizes here; \
+                 return one value that fits a register"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// LLVM silently ignores these attributes when it cannot parse them.
+fn check_numbers(call: Call<'_>) -> Result<()> {
+    for key @ (Key::Text(name) | Key::Known(name)) in [contract::ID, contract::PATCH_BYTES] {
+        if let Some(text) = call.attributes().text(key)
+            && contract::number_in(call, key).is_none()
+        {
+            refuse!(InvalidSite, "\"{name}\" is \"{text}\"; write an unsigned decimal number");
+        }
+    }
+    if contract::site_id(call) == Some(u64::MAX) {
+        refuse!(InvalidSite, "LLVM uses this ID to mark a broken record; choose another");
+    }
+    Ok(())
+}
+
+pub(crate) fn check_size(bytes: u64, target: Target) -> Result<()> {
+    let (most, alignment) = (contract::MAX_SITE_BYTES, target.instruction_alignment());
+    if bytes > most.into() {
+        let bytes = u32::try_from(bytes).map_or(i128::from(bytes), |bytes| (bytes as i32).into());
+        refuse!(TooLarge, "it reserves {bytes} bytes; reserve from 0 to {most}");
+    }
+    if !bytes.is_multiple_of(alignment.into()) {
+        refuse!(
+            InvalidSite,
+            "it reserves {bytes} bytes; on {target} use a multiple of {alignment}"
+        );
+    }
+    Ok(())
+}
+
+pub(crate) fn check_count(count: usize, what: &str) -> Result<()> {
+    let most = contract::MAX_VALUES;
+    if count > most {
+        refuse!(TooLarge, "it has {count} {what}, and the limit is {most}; keep some in memory");
+    }
+    Ok(())
+}
+
+fn check_callee(call: Call<'_>, class: Class) -> Result<()> {
+    let misses = call.called_function().is_some_and(|f| f.attributes().has(contract::MISS));
+    if misses && class != Class::Patchable {
+        refuse!(
+            InvalidSite,
+            "`{}` stands for the miss handler, which only a collecting site reaches; add \
+             \"statepoint-num-patch-bytes\"",
+            call.callee().name()
+        );
+    }
+    if class == Class::Patchable && !call.callee().is_constant() {
+        refuse!(
+            InvalidSite,
+            "patch bytes replace the call, so an indirect callee would be lost; call a function \
+             directly, and pass the pointer as an argument"
+        );
+    }
+    let is_marker = matches!(class, Class::Poll | Class::InvalidationPoint);
+    if is_marker && (call.destinations().is_some() || call.signature().parts().len() != 1) {
+        refuse!(InvalidSite, "write `call void @{}()`", call.callee().name());
+    }
+    if is_marker && call.ty().shape() != Shape::Void {
+        refuse!(InvalidSite, "`{}` has no result; call it as `void`", call.callee().name());
+    }
+    Ok(())
+}
+
+fn refuse_convention(call: Call<'_>) -> Result<()> {
+    refuse!(
+        UnsupportedFrame,
+        "the runtime does not know calling convention {} at this kind of site; use ccc, fastcc, \
+         coldcc, preserve_mostcc or preserve_allcc",
+        call.convention()
+    )
+}
+
+/// Refuses calls that LLVM cannot turn into a statepoint, or would get wrong.
+pub(crate) fn check_statepoint_can_wrap(call: Call<'_>, target: Target) -> Result<()> {
+    const OR_LEAF: &str = "or mark the call \"gc-leaf-function\" if it never collects";
+    if contract::table_convention(call).is_none() || call.convention() == convention::ANY_REG {
+        return refuse_convention(call);
+    }
+    let callee = || call.callee().name();
+    if call.is_must_tail() {
+        refuse!(UnsupportedFrame, "a statepoint cannot be `musttail`; use a plain call, {OR_LEAF}");
+    }
+    if contract::has_attribute(call, Key::Known("returns_twice")) {
+        refuse!(
+            UnsupportedFrame,
+            "a statepoint cannot return twice; avoid `{}`, {OR_LEAF}",
+            callee()
+        );
+    }
+    if let Some((tag, _)) = call.bundles().iter().find(|(tag, _)| tag != contract::DEOPT) {
+        refuse!(InvalidSite, "a \"{tag}\" bundle is not supported; remove it, {OR_LEAF}");
+    }
+    if contract::has_attribute(call, Key::Text("deopt-lowering")) {
+        refuse!(InvalidSite, "state must outlive the call; remove \"deopt-lowering\"");
+    }
+    let arguments = call.arguments();
+    check_count(arguments.len(), "arguments")?;
+    if Class::of(call) == Class::Guard {
+        return Ok(());
+    }
+    if call.signature().is_variadic() {
+        // x86-64 tells a variadic callee how many vector registers are in use; statepoints do not.
+        let variable = &arguments[call.signature().parts().len() - 1..];
+        let is_vector = |ty: Type<'_>| !matches!(ty.shape(), Shape::Integer(_) | Shape::Pointer(_));
+        let loses_count = target == Target::X86_64
+            && variable.iter().any(|value| any_field(value.ty(), is_vector));
+        if loses_count || call.ty().shape() != Shape::Void {
+            refuse!(
+                UnsupportedFrame,
+                "a statepoint cannot make this variadic call to `{}`; call a wrapper with fixed \
+                 parameters, {OR_LEAF}",
+                callee()
+            );
+        }
+    }
+    if result_registers(call.ty(), 2).is_none() {
+        refuse!(
+            UnsupportedType,
+            "a statepoint cannot return `{}`; return at most two registers' worth, {OR_LEAF}",
+            call.ty()
+        );
+    }
+    Ok(())
+}
+
+/// The registers that a result takes, unless that is more than `budget`. LLVM returns a larger
+/// result in memory, which crashes statepoint lowering.
+fn result_registers(ty: Type<'_>, budget: u64) -> Option<u64> {
+    let count = match ty.shape() {
+        Shape::Void => 0,
+        Shape::Integer(bits) => bits.div_ceil(64).into(),
+        Shape::Vector(_, lanes) if !lanes.is_power_of_two() => return None,
+        Shape::Vector(..) => vector_bytes(ty)?.div_ceil(16).into(),
+        Shape::Array(element, length) => length.checked_mul(result_registers(element, budget)?)?,
+        Shape::Struct => (ty.parts().into_iter())
+            .try_fold(0, |used, field| Some(used + result_registers(field, budget - used)?))?,
+        _ => 1,
+    };
+    (count <= budget).then_some(count)
+}

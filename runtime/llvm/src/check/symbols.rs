@@ -1,0 +1,60 @@
+//! Checks the module's use of the names and attributes that the contract gives a meaning.
+
+use stackmap_parser::sites::POLL_WORD;
+
+use crate::contract::{INVALIDATION_POINT, MISS, POLL, RUNTIME, private};
+use crate::error::{Result, refuse};
+use crate::ir::{Function, Module, Shape};
+use crate::table::STACK_MAPS;
+
+pub(crate) fn symbols(module: Module<'_>) -> Result<()> {
+    for name in [STACK_MAPS, POLL_WORD, private::TARGETS, private::PIN] {
+        let is_misused = module.variable(name).is_some_and(|variable| match name {
+            STACK_MAPS => !variable.is_declaration(),
+            POLL_WORD => {
+                !variable.is_declaration() || variable.content_type().shape() != Shape::Integer(32)
+            }
+            _ => true,
+        });
+        if is_misused || module.function(name).is_some() || module.has_alias(name) {
+            refuse!(InvalidIr, "the compiler defines `{name}` itself; rename the module's own");
+        }
+    }
+    for name in [POLL, INVALIDATION_POINT] {
+        let is_wrong = |marker: Function<'_>| marker.content_type() != module.void().function(&[]);
+        let is_data = module.variable(name).is_some() || module.has_alias(name);
+        if is_data || module.function(name).is_some_and(is_wrong) {
+            refuse!(InvalidIr, "`{name}` has the wrong type; write `declare void @{name}()`");
+        }
+    }
+    for function in module.functions() {
+        let is_marker = function.is_named(POLL) || function.is_named(INVALIDATION_POINT);
+        if is_marker || function.attributes().has(RUNTIME) || function.attributes().has(MISS) {
+            only_called(function).map_err(|error| error.in_function(function.name()))?;
+        }
+    }
+    Ok(())
+}
+
+/// These functions have no symbol in the object, and so no body or address.
+fn only_called(function: Function<'_>) -> Result<()> {
+    if !function.is_declaration() {
+        refuse!(InvalidSite, "the runtime supplies this function; make it a declaration");
+    }
+    if function.name().is_empty() || function.name().len() > usize::from(u16::MAX) {
+        refuse!(TooLarge, "the runtime finds this function by name; use 1 to 65,535 bytes");
+    }
+    let is_plain_call = |user: crate::ir::Value<'_>| {
+        user.as_call().is_some_and(|call| {
+            call.callee() == function.value()
+                && call.operands().filter(|&operand| operand == function.value()).count() == 1
+        })
+    };
+    if !function.users().into_iter().all(is_plain_call) {
+        refuse!(
+            InvalidSite,
+            "the runtime supplies this function, so it has no address; only call it directly"
+        );
+    }
+    Ok(())
+}

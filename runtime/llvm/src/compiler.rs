@@ -1,0 +1,270 @@
+//! The way from IR to an object.
+
+use std::cell::OnceCell;
+use std::fmt;
+
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+
+use crate::check::{self, Platform, Stage};
+use crate::elf::{self, Outcome};
+use crate::error::{Error, ErrorKind, Result, refuse};
+use crate::ir::{Draft, Machine, ProcessOptions};
+use crate::options::{Level, Options};
+use crate::passes::lower::{self, Shadows};
+use crate::passes::{allocas, collector, functions, inlining, polls, raise, targets};
+use crate::table::{self, Table};
+use crate::{Target, parse_ir};
+
+/// The register allocator of level O0 cannot leave a site's values in memory, and fails when they
+/// outnumber the registers. Modules with more than this at one site get the next level's.
+const MAX_PRESSURE_AT_O0: usize = 8;
+
+/// Checks modules and compiles them to position-independent ELF objects with a site table.
+///
+/// Setting one up costs more than compiling a small module, so keep it. It can move between
+/// threads; give each compiling thread its own.
+pub struct Compiler {
+    options: Options,
+    passes: String,
+    cpu: String,
+    features: String,
+    machine: Machine,
+    machine_above_o0: OnceCell<Machine>,
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Compiler").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
+/// What an earlier attempt at a module has shown.
+#[derive(Clone, Copy)]
+struct Attempt {
+    shadows: Shadows,
+    has_records: bool,
+}
+
+fn from_llvm(message: String) -> Error {
+    Error::new(ErrorKind::CodeGeneration, message)
+}
+
+/// A private copy of a module that passes the verifier.
+pub(crate) fn draft_of<'ctx>(module: &Module<'ctx>) -> Result<Draft<'ctx>> {
+    Draft::copy_of(module).map_err(|complaint| {
+        let error = Error::new(ErrorKind::InvalidIr, format!("the IR is not valid: {complaint}"));
+        match Draft::broken_function(module) {
+            Some(name) => error.in_function(name),
+            None => error,
+        }
+    })
+}
+
+impl Compiler {
+    /// A compiler for this machine, with [`Options::host`].
+    pub fn host() -> Result<Self> {
+        Self::new(Options::host())
+    }
+
+    /// Refuses a processor or a pipeline that LLVM does not know.
+    pub fn new(options: Options) -> Result<Self> {
+        let (cpu, features) = processor(&options)?;
+        let machine = machine(options.target, &cpu, &features, options.level_for_codegen())?;
+        let passes = options.passes()?;
+        let compiler =
+            Self { options, passes, cpu, features, machine, machine_above_o0: OnceCell::new() };
+        if compiler.options.cpu.as_ref().is_some_and(|name| name != "native") {
+            compiler.check_processor()?;
+        }
+        if compiler.options.has_own_pipeline() {
+            compiler.check_pipeline()?;
+        }
+        Ok(compiler)
+    }
+
+    /// The architecture that it compiles for.
+    pub fn target(&self) -> Target {
+        self.options.target
+    }
+
+    /// Runs the checks that come before LLVM's passes.
+    ///
+    /// [`compile`](Self::compile) runs them too, and repeats them on the optimised code, where a
+    /// few more hazards can show.
+    pub fn check(&self, module: &Module<'_>) -> Result<()> {
+        self.checked_draft(module).map(drop)
+    }
+
+    /// Compiles a module, which is left as it was.
+    pub fn compile(&self, module: &Module<'_>) -> Result<Vec<u8>> {
+        let held = ProcessOptions::hold(self.options.roots_in_registers);
+        // On AArch64, LLVM counts instructions that emit nothing towards a shadow.
+        let shadows =
+            if self.target() == Target::X86_64 { Shadows::Free } else { Shadows::Reserved };
+        let mut attempt = Attempt { shadows, has_records: true };
+        loop {
+            let mut draft = self.checked_draft(module)?;
+            self.optimise(&mut draft, &held)?;
+            let table = self.lower(&mut draft, attempt.shadows, &held)?;
+            attempt.has_records &= !table.entries.is_empty();
+            table::attach(draft.module(), &table, attempt.has_records);
+            let mut object = self.machine_for(&table)?.emit(draft, &held).map_err(from_llvm)?;
+            // Each retry changes the attempt for good, so there are at most two.
+            match elf::finish(&mut object, &table, self.target())? {
+                Outcome::NoRecords if attempt.has_records => attempt.has_records = false,
+                Outcome::UnsafeShadow if attempt.shadows == Shadows::Free => {
+                    attempt.shadows = Shadows::Reserved;
+                }
+                _ => return Ok(object),
+            }
+        }
+    }
+
+    fn platform(&self) -> Platform<'_> {
+        Platform { target: self.target(), features: &self.features }
+    }
+
+    fn checked_draft<'ctx>(&self, module: &Module<'ctx>) -> Result<Draft<'ctx>> {
+        let target = self.target();
+        if let Some(other) = Target::of(module)?.filter(|&other| other != target) {
+            refuse!(InvalidOption, "the module is for {other}, not {target}; change one of them");
+        }
+        let mut draft = draft_of(module)?;
+        self.machine.adopt(&mut draft);
+        check::symbols(draft.module())?;
+        draft.edit(raise::run)?;
+        collector::imply(draft.module(), target);
+        check::definitions(draft.module(), self.platform(), Stage::Input)?;
+        Ok(draft)
+    }
+
+    fn optimise(&self, draft: &mut Draft<'_>, held: &ProcessOptions) -> Result<()> {
+        functions::force_attributes(draft.module(), &self.options);
+        targets::hide(draft.module());
+        collector::protect_sites(draft.module());
+        inlining::restrict(draft.module());
+        if !allocas::stubborn(draft.module()).is_empty() {
+            self.machine.run_passes(draft, "function(sroa)", held).map_err(from_llvm)?;
+            let module = draft.module();
+            allocas::stubborn(module).into_iter().for_each(|alloca| allocas::pin(module, alloca));
+        }
+        self.machine.run_passes(draft, &self.passes, held).map_err(from_llvm)?;
+        inlining::restore_linkage(draft.module());
+        check::definitions(draft.module(), self.platform(), Stage::Optimised)
+    }
+
+    fn lower(
+        &self,
+        draft: &mut Draft<'_>,
+        shadows: Shadows,
+        held: &ProcessOptions,
+    ) -> Result<Table> {
+        let has_collector = draft.edit(|draft| {
+            let (module, mut has_collector) = (draft.module(), false);
+            for function in module.definitions() {
+                if function.collector().is_some() {
+                    has_collector = true;
+                    if self.options.polls {
+                        polls::place(module, function);
+                    }
+                    polls::lower(module, function);
+                    allocas::initialise(draft, function)
+                        .map_err(|e| e.in_function(function.name()))?;
+                }
+                lower::sites(draft, function, self.target(), shadows);
+            }
+            Ok(has_collector)
+        })?;
+        if has_collector {
+            self.machine
+                .run_passes(draft, "rewrite-statepoints-for-gc", held)
+                .map_err(from_llvm)?;
+        }
+        functions::dissolve_groups(draft.module());
+        draft.edit(|draft| {
+            allocas::unpin(draft);
+            table::scan(draft, self.platform())
+        })
+    }
+
+    fn machine_for(&self, table: &Table) -> Result<&Machine> {
+        let is_crowded =
+            table.register_pressure > MAX_PRESSURE_AT_O0 || self.options.roots_in_registers;
+        if self.options.level_for_codegen() > Level::O0 || !is_crowded {
+            return Ok(&self.machine);
+        }
+        if let Some(machine) = self.machine_above_o0.get() {
+            return Ok(machine);
+        }
+        let machine = machine(self.target(), &self.cpu, &self.features, Level::O1)?;
+        Ok(self.machine_above_o0.get_or_init(|| machine))
+    }
+
+    /// LLVM's C API cannot say whether it knows a processor. It treats an unknown one as having no
+    /// features at all, which shows as a library call for a floating-point addition.
+    fn check_processor(&self) -> Result<()> {
+        let (ty, library_call) = match self.target() {
+            Target::X86_64 => ("x86_fp80", b"__addxf3"),
+            Target::Aarch64 => ("double", b"__adddf3"),
+        };
+        let probe = format!(
+            "define void @probe(ptr %p) {{
+               %x = load {ty}, ptr %p
+               %y = fadd {ty} %x, %x
+               store {ty} %y, ptr %p
+               ret void
+             }}"
+        );
+        let context = Context::create();
+        let draft = draft_of(&parse_ir(&context, probe.as_bytes(), "probe")?)?;
+        let held = ProcessOptions::hold(self.options.roots_in_registers);
+        let object = self.machine.emit(draft, &held).map_err(from_llvm)?;
+        if object.windows(library_call.len()).any(|bytes| bytes == library_call) {
+            let (cpu, target) = (&self.cpu, self.target());
+            refuse!(InvalidOption, "LLVM knows no `{cpu}` for {target}; see `llc -mcpu=help`");
+        }
+        Ok(())
+    }
+
+    fn check_pipeline(&self) -> Result<()> {
+        let context = Context::create();
+        let mut draft = draft_of(&context.create_module("probe"))?;
+        self.machine.adopt(&mut draft);
+        let held = ProcessOptions::hold(self.options.roots_in_registers);
+        self.machine.run_passes(&mut draft, &self.passes, &held).map_err(|cause| {
+            let message = format!("the pipeline is not valid: {cause}; see `opt -print-passes`");
+            Error::new(ErrorKind::InvalidOption, message)
+        })
+    }
+}
+
+/// The processor's name and its features.
+fn processor(options: &Options) -> Result<(String, String)> {
+    let target = options.target;
+    let forced = target.forced_features().to_owned();
+    match options.cpu.as_deref() {
+        None => Ok((target.baseline_cpu().to_owned(), forced)),
+        Some("native") if target == Target::HOST => {
+            let features =
+                format!("{},{forced}", TargetMachine::get_host_cpu_features().to_string());
+            let name = TargetMachine::get_host_cpu_name().to_string();
+            Ok((name, features.trim_start_matches(',').to_owned()))
+        }
+        Some("native") => refuse!(InvalidOption, "this host is not {target}; name a processor"),
+        Some(name) if name.is_empty() || name.contains('\0') => {
+            refuse!(InvalidOption, "{name:?} is not a processor; see `llc -mcpu=help`")
+        }
+        Some(name) => Ok((name.to_owned(), forced)),
+    }
+}
+
+fn machine(target: Target, cpu: &str, features: &str, level: Level) -> Result<Machine> {
+    match Machine::new(target.triple(), cpu, features, level.for_llvm()) {
+        Some(machine) => Ok(machine),
+        None => {
+            refuse!(InvalidOption, "this LLVM cannot compile for {target}; install a full build")
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! How IR spells each kind of site. docs/emitting.md gives the same contract to front ends.
+
+use std::ffi::CStr;
+
+use stackmap_parser::sites::Convention;
+
+use crate::Error;
+use crate::ir::{Call, Function, Key, Shape, Value};
+
+pub(crate) const COLLECTOR: &CStr = c"statepoint-example";
+pub(crate) const POLL: &str = "stackmap.poll";
+pub(crate) const INVALIDATION_POINT: &str = "stackmap.invalidation_point";
+pub(crate) const DEOPT: &str = "deopt";
+pub(crate) const GC_LIVE: &str = "gc-live";
+
+pub(crate) const ID: Key = Key::Text("statepoint-id");
+pub(crate) const PATCH_BYTES: Key = Key::Text("statepoint-num-patch-bytes");
+pub(crate) const LEAF: Key = Key::Text("gc-leaf-function");
+pub(crate) const MISS: Key = Key::Text("stackmap-miss");
+pub(crate) const RUNTIME: Key = Key::Text("stackmap-runtime");
+pub(crate) const LIVE_VALUES: Key = Key::Text("stackmap-live-values");
+
+/// The ID that LLVM gives a statepoint that has none.
+pub(crate) const DEFAULT_ID: u64 = 0xABCD_EF00;
+
+/// The most arguments, live values or references at one site. LLVM's own limit on a machine
+/// instruction's operands is unchecked, and this stays well inside it.
+pub(crate) const MAX_VALUES: usize = 4096;
+pub(crate) const MAX_SITE_BYTES: u32 = 65_536;
+/// With the stack, frame, base and scratch registers taken, x86-64 has this many left.
+pub(crate) const MAX_ANYREG_ARGUMENTS: usize = 12;
+
+/// What passes leave in the IR for later passes. None of it may come from a front end.
+pub(crate) mod private {
+    use crate::ir::Key;
+
+    /// On a site: its index in [`TARGETS`].
+    pub(crate) const TARGET: Key = Key::Text("stackmap-target");
+    /// On a lowered site: the code of its role.
+    pub(crate) const ROLE: Key = Key::Text("stackmap-role");
+    /// On a site: its state starts with a frame header.
+    pub(crate) const FRAMED: Key = Key::Text("stackmap-framed");
+    /// On a function: it is internal, but is hidden from the optimiser as something else.
+    pub(crate) const LOCAL: Key = Key::Text("stackmap-local");
+
+    pub(crate) const TARGETS: &str = "stackmap.targets";
+    /// A call to this keeps a GC alloca whole while the optimiser runs.
+    pub(crate) const PIN: &str = "stackmap.pin";
+}
+
+/// LLVM's numbers for calling conventions.
+pub(crate) mod convention {
+    pub(crate) const C: u32 = 0;
+    pub(crate) const FAST: u32 = 8;
+    pub(crate) const COLD: u32 = 9;
+    pub(crate) const ANY_REG: u32 = 13;
+    pub(crate) const PRESERVE_MOST: u32 = 14;
+    pub(crate) const PRESERVE_ALL: u32 = 15;
+}
+
+pub(crate) fn table_convention(call: Call<'_>) -> Option<Convention> {
+    use convention::*;
+    match call.convention() {
+        C | FAST => Some(Convention::C),
+        ANY_REG => Some(Convention::AnyReg),
+        COLD | PRESERVE_MOST | PRESERVE_ALL => Some(Convention::Preserving),
+        _ => None,
+    }
+}
+
+/// What a call is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Class {
+    Stackmap,
+    Patchpoint,
+    /// A `gc.statepoint` intrinsic.
+    Statepoint,
+    Guard,
+    InvalidationPoint,
+    Poll,
+    Runtime,
+    /// A collecting site: a call with patch bytes.
+    Patchable,
+    /// Any other call that may collect.
+    Ordinary,
+    /// A call that never collects, which includes assembly and other intrinsics.
+    Leaf,
+}
+
+impl Class {
+    pub(crate) fn of(call: Call<'_>) -> Self {
+        let callee = call.called_function();
+        match callee {
+            Some(intrinsic) if intrinsic.intrinsic_id() != 0 => Self::of_intrinsic(intrinsic),
+            Some(marker) if marker.is_named(POLL) => Self::Poll,
+            Some(marker) if marker.is_named(INVALIDATION_POINT) => Self::InvalidationPoint,
+            Some(function) if function.attributes().has(RUNTIME) => Self::Runtime,
+            None if call.callee().is_inline_asm() => Self::Leaf,
+            _ if patch_bytes(call).is_some_and(|bytes| bytes > 0) => Self::Patchable,
+            _ if has_attribute(call, LEAF) => Self::Leaf,
+            _ => Self::Ordinary,
+        }
+    }
+
+    fn of_intrinsic(intrinsic: Function<'_>) -> Self {
+        [
+            ("llvm.experimental.stackmap", Self::Stackmap),
+            ("llvm.experimental.patchpoint", Self::Patchpoint),
+            ("llvm.experimental.gc.statepoint", Self::Statepoint),
+            ("llvm.experimental.deoptimize", Self::Guard),
+        ]
+        .into_iter()
+        .find(|(prefix, _)| intrinsic.name_starts_with(prefix))
+        .map_or(Self::Leaf, |(_, class)| class)
+    }
+
+    /// Whether such a call becomes a statepoint in a function that has the collector.
+    pub(crate) fn collects(self) -> bool {
+        matches!(self, Self::Guard | Self::Poll | Self::Runtime | Self::Patchable | Self::Ordinary)
+    }
+
+    /// Whether the ID and size are the first two arguments, and not attributes.
+    pub(crate) fn has_header(self) -> bool {
+        matches!(self, Self::Stackmap | Self::Patchpoint | Self::Statepoint)
+    }
+}
+
+/// Whether the call or its callee has this attribute.
+pub(crate) fn has_attribute(call: Call<'_>, key: Key) -> bool {
+    call.attributes().has(key) || call.called_function().is_some_and(|f| f.attributes().has(key))
+}
+
+pub(crate) fn number_in(call: Call<'_>, key: Key) -> Option<u64> {
+    let text = call.attributes().text(key)?;
+    // Rust accepts a sign that LLVM does not.
+    text.parse().ok().filter(|_| !text.starts_with('+'))
+}
+
+pub(crate) fn patch_bytes(call: Call<'_>) -> Option<u64> {
+    number_in(call, PATCH_BYTES)
+}
+
+pub(crate) fn site_id(call: Call<'_>) -> Option<u64> {
+    if Class::of(call).has_header() { call.operand(0).as_integer() } else { number_in(call, ID) }
+}
+
+/// Names the site and function in an error about `call`.
+pub(crate) fn blame(error: Error, function: Function<'_>, call: Call<'_>) -> Error {
+    error.at_site(site_id(call)).in_function(function.name())
+}
+
+/// Whether the front end asked for a record here, and so for the collector.
+pub(crate) fn asks_for_statepoint(call: Call<'_>) -> bool {
+    match Class::of(call) {
+        Class::Ordinary => call.attributes().has(ID) || call.bundle(DEOPT).is_some(),
+        class => class.collects() || class == Class::InvalidationPoint,
+    }
+}
+
+/// Whether the runtime may deoptimize the frame at this call.
+pub(crate) fn has_state(call: Call<'_>) -> bool {
+    match call.bundle(DEOPT) {
+        Some(_) => !call.attributes().has(LIVE_VALUES),
+        None => call.callee().is_named(INVALIDATION_POINT),
+    }
+}
+
+/// The arguments of a stackmap, patchpoint or statepoint. The verifier has checked that the fixed
+/// ones are there and are constants.
+pub(crate) struct Operands<'m> {
+    pub(crate) size: u32,
+    pub(crate) target: Option<Value<'m>>,
+    /// The position of the first of `arguments` among all of the intrinsic's.
+    pub(crate) first_argument: usize,
+    pub(crate) arguments: Vec<Value<'m>>,
+    pub(crate) live: Vec<Value<'m>>,
+}
+
+impl<'m> Operands<'m> {
+    /// Gives nothing if the call claims more arguments than it has.
+    pub(crate) fn of(call: Call<'m>, class: Class) -> Option<Self> {
+        let all = call.arguments();
+        let number = |index: usize| all.get(index)?.as_integer();
+        let (first_argument, count) = match class {
+            Class::Stackmap => (2, 0),
+            Class::Patchpoint => (4, number(3)?),
+            _ => (5, number(3)?),
+        };
+        let (arguments, rest) = all.get(first_argument..)?.split_at_checked(count as usize)?;
+        let live = match class {
+            Class::Statepoint => call.bundle(DEOPT).unwrap_or_default(),
+            _ => rest.to_vec(),
+        };
+        let target = (class != Class::Stackmap).then(|| all[2]).filter(|target| !target.is_null());
+        let (size, arguments) = (number(1)? as u32, arguments.to_vec());
+        Some(Self { size, target, first_argument, arguments, live })
+    }
+}
+
+/// Deoptimization state that is split into frames.
+pub(crate) mod frames {
+    use super::{Shape, Value};
+
+    const MARK: u64 = 0xDE0F;
+
+    pub(crate) fn header(frame: u32, value_count: u16) -> u64 {
+        MARK << 48 | u64::from(value_count) << 32 | u64::from(frame)
+    }
+
+    /// The number of values in the frame that this header starts.
+    fn value_count(header: Value<'_>) -> Option<usize> {
+        let bits = header.as_integer().filter(|_| header.ty().shape() == Shape::Integer(64))?;
+        (bits >> 48 == MARK).then_some(usize::from((bits >> 32) as u16))
+    }
+
+    pub(crate) fn has_header(state: &[Value<'_>]) -> bool {
+        state.first().is_some_and(|&first| value_count(first).is_some())
+    }
+
+    /// The positions of the headers, if their counts lead exactly to the end.
+    pub(crate) fn starts(state: &[Value<'_>]) -> Option<Vec<usize>> {
+        let (mut starts, mut position) = (Vec::new(), 0);
+        while position != state.len() {
+            starts.push(position);
+            position += 1 + value_count(*state.get(position)?)?;
+        }
+        Some(starts)
+    }
+}

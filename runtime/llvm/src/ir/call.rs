@@ -1,0 +1,131 @@
+//! Calls and invokes.
+
+use std::ops::Deref;
+
+use inkwell::llvm_sys::LLVMTailCallKind;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use inkwell::values::CallSiteValue;
+
+use super::{Attributes, Block, Function, Instruction, Type, Value, borrow_bytes};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Call<'m>(pub(super) Instruction<'m>);
+
+/// An operand bundle's tag and values.
+pub(crate) type Bundle<'m> = (String, Vec<Value<'m>>);
+
+impl<'m> Deref for Call<'m> {
+    type Target = Instruction<'m>;
+
+    fn deref(&self) -> &Instruction<'m> {
+        &self.0
+    }
+}
+
+impl<'m> Call<'m> {
+    pub(crate) fn to_inkwell(self) -> CallSiteValue<'m> {
+        // SAFETY: this is a live call or invoke.
+        unsafe { CallSiteValue::new(self.raw()) }
+    }
+
+    pub(crate) fn callee(self) -> Value<'m> {
+        // SAFETY: this is a live call or invoke.
+        Value::new(unsafe { LLVMGetCalledValue(self.raw()) })
+    }
+
+    pub(crate) fn called_function(self) -> Option<Function<'m>> {
+        self.callee().as_function()
+    }
+
+    pub(crate) fn set_callee(self, callee: Value<'m>) {
+        self.set_last_operand(callee);
+    }
+
+    pub(crate) fn signature(self) -> Type<'m> {
+        // SAFETY: this is a live call or invoke.
+        Type::new(unsafe { LLVMGetCalledFunctionType(self.raw()) })
+    }
+
+    pub(crate) fn arguments(self) -> Vec<Value<'m>> {
+        // SAFETY: this is a live call or invoke.
+        let count = unsafe { LLVMGetNumArgOperands(self.raw()) };
+        self.operands().take(count as usize).collect()
+    }
+
+    pub(crate) fn attributes(self) -> Attributes<'m> {
+        Attributes::new(self.value(), false)
+    }
+
+    pub(crate) fn convention(self) -> u32 {
+        // SAFETY: this is a live call or invoke.
+        unsafe { LLVMGetInstructionCallConv(self.raw()) }
+    }
+
+    pub(crate) fn set_convention(self, convention: u32) {
+        // SAFETY: this is a live call or invoke.
+        unsafe { LLVMSetInstructionCallConv(self.raw(), convention) }
+    }
+
+    pub(crate) fn is_must_tail(self) -> bool {
+        // SAFETY: asked only of a call.
+        self.is(LLVMIsACallInst)
+            && unsafe { LLVMGetTailCallKind(self.raw()) }
+                == LLVMTailCallKind::LLVMTailCallKindMustTail
+    }
+
+    pub(crate) fn forbid_tail_call(self) {
+        if self.is(LLVMIsACallInst) {
+            // SAFETY: this is a call.
+            unsafe { LLVMSetTailCallKind(self.raw(), LLVMTailCallKind::LLVMTailCallKindNoTail) }
+        }
+    }
+
+    /// An invoke's normal and unwinding successors.
+    pub(crate) fn destinations(self) -> Option<(Block<'m>, Block<'m>)> {
+        // SAFETY: asked only of an invoke.
+        self.is(LLVMIsAInvokeInst).then(|| unsafe {
+            (Block::new(LLVMGetNormalDest(self.raw())), Block::new(LLVMGetUnwindDest(self.raw())))
+        })
+    }
+
+    pub(crate) fn bundles(self) -> Vec<Bundle<'m>> {
+        // SAFETY: every index is below the count that LLVM gave, and each copy of a bundle is
+        // read in full before it is freed.
+        unsafe {
+            let read = |index| {
+                let bundle = LLVMGetOperandBundleAtIndex(self.raw(), index);
+                let mut length = 0;
+                let tag = borrow_bytes(LLVMGetOperandBundleTag(bundle, &mut length), length);
+                let tag = String::from_utf8_lossy(tag).into_owned();
+                let values = (0..LLVMGetNumOperandBundleArgs(bundle))
+                    .map(|index| Value::new(LLVMGetOperandBundleArgAtIndex(bundle, index)))
+                    .collect();
+                LLVMDisposeOperandBundle(bundle);
+                (tag, values)
+            };
+            (0..LLVMGetNumOperandBundles(self.raw())).map(read).collect()
+        }
+    }
+
+    pub(crate) fn bundle(self, tag: &str) -> Option<Vec<Value<'m>>> {
+        self.bundles().into_iter().find(|bundle| bundle.0 == tag).map(|bundle| bundle.1)
+    }
+
+    /// Copies the debug location and all other metadata.
+    pub(crate) fn copy_metadata_from(self, source: Self) {
+        // SAFETY: both are live instructions of one context, the indices are below the count that
+        // LLVM gave, and the list is read before it is freed.
+        unsafe {
+            LLVMInstructionSetDebugLoc(self.raw(), LLVMInstructionGetDebugLoc(source.raw()));
+            let mut count = 0;
+            let entries = LLVMInstructionGetAllMetadataOtherThanDebugLoc(source.raw(), &mut count);
+            for index in 0..count as u32 {
+                let node = LLVMValueMetadataEntriesGetMetadata(entries, index);
+                let node = LLVMMetadataAsValue(self.ty().context(), node);
+                LLVMSetMetadata(self.raw(), LLVMValueMetadataEntriesGetKind(entries, index), node);
+            }
+            LLVMDisposeValueMetadataEntries(entries);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Gives guards, polls, runtime calls and invalidation points the form that LLVM compiles.
+
+use stackmap_parser::sites::Role;
+
+use super::collector::inherit_passing;
+use crate::Target;
+use crate::contract::{self, Class, convention, private};
+use crate::ir::{Builder, Call, CallPlan, Draft, Function, Key, Opcode, Value};
+
+/// Whether a shadow may be the code that follows its site.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shadows {
+    /// Where that looks safe. It costs nothing, but the object has to be checked.
+    Free,
+    /// Never: each gets NOPs of its own.
+    Reserved,
+}
+
+pub(crate) fn sites<'m>(
+    draft: &'m Draft<'_>,
+    function: Function<'m>,
+    target: Target,
+    shadows: Shadows,
+) {
+    let has_collector = function.collector().is_some();
+    // The block of the nearest later statepoint. LLVM does not end a shadow at one.
+    let mut statepoint_block = None;
+    for call in function.calls().into_iter().rev() {
+        let class = Class::of(call);
+        let may_overlap = shadows == Shadows::Reserved || statepoint_block == Some(call.block());
+        match class {
+            Class::Guard => leave_to_runtime(call, Role::Guard, target),
+            Class::Poll => leave_to_runtime(call, Role::Poll, target),
+            Class::Runtime => leave_to_runtime(call, Role::RuntimeCall, target),
+            Class::InvalidationPoint => lower_invalidation_point(draft, call, target, may_overlap),
+            Class::Stackmap if may_overlap => pad_shadow(draft, call, target),
+            // LLVM would wrap assembly and element-wise atomic copies in statepoints.
+            Class::Leaf if has_collector => call.attributes().add(contract::LEAF),
+            _ => {}
+        }
+        if class.collects() && has_collector {
+            inherit_passing(call);
+            statepoint_block = Some(call.block());
+        }
+    }
+    if has_collector {
+        unpack_exchanges(function);
+    }
+}
+
+/// Reserves one call instruction, which the runtime writes, so that no symbol is needed.
+fn leave_to_runtime(call: Call<'_>, role: Role, target: Target) {
+    call.attributes().set_number(private::ROLE, role as u64);
+    call.attributes().set_number(contract::PATCH_BYTES, target.call_bytes().into());
+}
+
+fn lower_invalidation_point<'m>(
+    draft: &'m Draft<'_>,
+    point: Call<'m>,
+    target: Target,
+    needs_own_bytes: bool,
+) {
+    let module = draft.module();
+    let id = contract::site_id(point).unwrap_or(contract::DEFAULT_ID);
+    let mut arguments = vec![module.i64(id), module.i32(target.call_bytes())];
+    let (intrinsic, convention) = if needs_own_bytes {
+        arguments.extend([module.pointer().zero(), module.i32(0)]);
+        ("llvm.experimental.patchpoint.void", convention::ANY_REG)
+    } else {
+        ("llvm.experimental.stackmap", convention::C)
+    };
+    arguments.extend(point.bundle(contract::DEOPT).unwrap_or_default());
+    let lowered =
+        draft.replace(point, CallPlan::to(module.intrinsic(intrinsic, None), arguments), 0);
+    lowered.set_convention(convention);
+    lowered.attributes().remove(Key::Known("memory"));
+    lowered.attributes().set_number(private::ROLE, Role::InvalidationPoint as u64);
+}
+
+/// Follows a stackmap with enough NOPs to fill its shadow.
+fn pad_shadow<'m>(draft: &'m Draft<'_>, stackmap: Call<'m>, target: Target) {
+    let bytes = stackmap.operand(1).as_integer().unwrap_or(0);
+    let Some(next) = stackmap.next().filter(|_| bytes > 0) else { return };
+    let nops = match target {
+        Target::X86_64 => format!(".nops {bytes}"),
+        Target::Aarch64 => "nop\n".repeat(bytes as usize / 4),
+    };
+    let module = draft.module();
+    let plan = CallPlan::new(module.void().function(&[]), module.inline_asm(&nops), Vec::new());
+    Builder::before(next).call(&plan).attributes().add(contract::LEAF);
+}
+
+/// A `cmpxchg` gives its reference inside a struct, which must not be live across a safepoint.
+fn unpack_exchanges(function: Function<'_>) {
+    let exchanges = function.instructions().filter(|i| i.opcode() == Opcode::LLVMAtomicCmpXchg);
+    for exchange in exchanges.collect::<Vec<_>>() {
+        for field in exchange.users().into_iter().filter_map(Value::as_instruction) {
+            let next = exchange.next().filter(|&next| next != field);
+            if let Some(next) = next.filter(|_| field.opcode() == Opcode::LLVMExtractValue) {
+                Builder::before(next).adopt(field);
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Places polls, and lowers each to a test of the poll word and a call that is seldom made.
+
+use rustc_hash::FxHashMap;
+use stackmap_parser::sites::POLL_WORD;
+
+use super::allocas;
+use crate::contract::{self, Class};
+use crate::ir::{Block, Builder, CallPlan, Function, Global, Linkage, Module};
+
+/// Adds a poll on entry and on each back edge. They come after the optimiser and have no state.
+pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
+    if function.attributes().has(contract::LEAF) {
+        return;
+    }
+    let poll = CallPlan::to(module.marker(contract::POLL), Vec::new());
+    let has_poll = |block: Block<'_>| {
+        block.instructions().any(|each| each.as_call().is_some_and(|c| Class::of(c) == Class::Poll))
+    };
+    for latch in latches(function).into_iter().filter(|&latch| !has_poll(latch)) {
+        latch.terminator().map(|last| Builder::before(last).call(&poll));
+    }
+    let first = allocas::hoist(function);
+    if !has_poll(first.block()) {
+        Builder::before(first).call(&poll);
+    }
+}
+
+/// The sources of a depth-first search's retreating edges. Every cycle has one, reducible or not.
+fn latches<'m>(function: Function<'m>) -> Vec<Block<'m>> {
+    let mut is_on_path = FxHashMap::default();
+    let mut path = Vec::new();
+    let mut latches = Vec::new();
+    let mut next = function.blocks().next();
+    loop {
+        if let Some(block) = next.take() {
+            is_on_path.insert(block, true);
+            path.push((block, block.successors(), false));
+        }
+        let Some((block, successors, is_latch)) = path.last_mut() else { return latches };
+        match successors.pop().map(|successor| (successor, is_on_path.get(&successor))) {
+            Some((successor, None)) => next = Some(successor),
+            Some((_, Some(&closes_cycle))) => *is_latch |= closes_cycle,
+            None => {
+                is_on_path.insert(*block, false);
+                latches.extend(is_latch.then_some(*block));
+                path.pop();
+            }
+        }
+    }
+}
+
+pub(crate) fn lower<'m>(module: Module<'m>, function: Function<'m>) {
+    let mut polls = function.calls();
+    polls.retain(|&call| Class::of(call) == Class::Poll);
+    if polls.is_empty() {
+        return;
+    }
+    let word = define_word(module);
+    allocas::hoist(function);
+    for poll in polls {
+        let (resume, stop) = (poll.block(), function.append_block(c"poll"));
+        let builder = Builder::split_before(*poll);
+        builder.branch(builder.is_zero_now(word.content_type(), word.value()), resume, stop);
+        builder.move_to_end(stop);
+        builder.adopt(*poll);
+        builder.jump(resume);
+    }
+}
+
+/// Weak, so that linked modules share one; hidden, so that a poll is one pc-relative load.
+pub(crate) fn define_word(module: Module<'_>) -> Global<'_> {
+    let zero = module.i32(0);
+    let word =
+        module.variable(POLL_WORD).unwrap_or_else(|| module.add_variable(POLL_WORD, zero.ty()));
+    word.define(zero, false);
+    word.set_linkage(Linkage::LLVMWeakAnyLinkage);
+    word.set_hidden(true);
+    word.set_alignment(4);
+    word
+}

@@ -1,0 +1,77 @@
+//! Writes the table into the module as an ELF note.
+
+use stackmap_parser::sites::{NOTE_OWNER, NOTE_TYPE, POLL_WORD, SECTION_NAME, VERSION};
+
+use super::{Entry, Table};
+use crate::contract::private;
+use crate::ir::{Linkage, Module};
+use crate::passes::polls;
+
+/// The local symbol that LLVM puts at the start of the module's stack-map table.
+pub(crate) const STACK_MAPS: &str = "__LLVM_StackMaps";
+
+const ALIGNMENT: usize = 4;
+/// The version, the count of entries and the three distances.
+const HEADER_SIZE: usize = 20;
+
+/// `has_records` says whether LLVM will emit a stack-map table to point at.
+pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
+    let stack_maps = has_records.then(|| {
+        let declare = || module.add_variable(STACK_MAPS, module.i8(0).ty());
+        let symbol = module.variable(STACK_MAPS).unwrap_or_else(declare);
+        symbol.set_hidden(true);
+        symbol
+    });
+    let targets = module.variable(private::TARGETS);
+    targets.inspect(|array| array.set_linkage(Linkage::LLVMPrivateLinkage));
+    let poll_word = module.variable(POLL_WORD).map(|_| polls::define_word(module));
+
+    let mut entries = Vec::new();
+    for (&record_id, entry) in &table.entries {
+        encode(record_id, entry, &mut entries);
+    }
+    let mut head = Vec::new();
+    for field in [NOTE_OWNER.len() + 1, HEADER_SIZE + entries.len(), NOTE_TYPE as usize] {
+        head.extend((field as u32).to_le_bytes());
+    }
+    head.extend(NOTE_OWNER.bytes().chain([0]));
+    pad(&mut head);
+    head.extend(u32::from(VERSION).to_le_bytes());
+    head.extend((table.entries.len() as u32).to_le_bytes());
+    pad(&mut entries);
+
+    // The distances start at the note itself, so it needs a type before it has its contents.
+    let mut fields = [module.i32(0); 5];
+    (fields[0], fields[4]) = (module.bytes(&head), module.bytes(&entries));
+    let note = module.add_variable("stackmap.note", module.packed_struct(&fields).ty());
+    note.set_linkage(Linkage::LLVMPrivateLinkage);
+    for (index, target) in [stack_maps, targets, poll_word].into_iter().enumerate() {
+        if let Some(target) = target {
+            fields[1 + index] = module.distance(note, (head.len() + 4 * index) as u64, target);
+        }
+    }
+    note.define(module.packed_struct(&fields), true);
+    note.set_section(SECTION_NAME);
+    note.set_alignment(ALIGNMENT as u32);
+}
+
+fn pad(bytes: &mut Vec<u8>) {
+    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
+}
+
+/// The checks have kept every count within its field.
+fn encode(record_id: u64, entry: &Entry, out: &mut Vec<u8>) {
+    out.extend(record_id.to_le_bytes());
+    out.extend(entry.id.to_le_bytes());
+    out.extend(entry.size.to_le_bytes());
+    out.extend(entry.target.map_or(0, |index| index + 1).to_le_bytes());
+    out.extend([entry.kind as u8, entry.role as u8, entry.convention as u8]);
+    out.extend([u8::from(entry.has_state), entry.result.map_or(0, |ty| ty as u8)]);
+    for count in [entry.arguments.len(), entry.values.len(), entry.allocas.len(), entry.name.len()]
+    {
+        out.extend((count as u16).to_le_bytes());
+    }
+    out.extend(entry.arguments.iter().chain(&entry.values).map(|&ty| ty as u8));
+    out.extend(entry.allocas.iter().flat_map(|words| words.to_le_bytes()));
+    out.extend(entry.name.bytes());
+}
