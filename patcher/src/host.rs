@@ -33,7 +33,7 @@ pub fn jump_through(at: usize, slot: usize) -> Vec<u8> {
 }
 
 /// A position-independent jump to any `target`, with `data` in `r11` or `x17`.
-pub fn thunk(target: usize, data: usize) -> Vec<u8> {
+pub fn thunk(target: usize, data: Option<usize>) -> Vec<u8> {
     encode(0, |code| Host::thunk(code, target, data))
 }
 

@@ -11,6 +11,8 @@ pub struct Operand {
     pub register: u16,
     /// The size of the value: 1, 2, 4 or 8. Bits above it are junk.
     pub bytes: u8,
+    /// Only its lowest bit counts.
+    pub is_bit: bool,
 }
 
 /// The registers of one site.
@@ -142,6 +144,13 @@ impl Operands {
         self.arguments[usize::from(index)].expect("`Case::check` saw a register")
     }
 
+    /// The bits that a guard really compares.
+    pub(crate) fn mask_of(&self, guard: &Guard) -> u64 {
+        let is_bit =
+            matches!(guard.subject, Subject::Argument(index) if self.argument(index).is_bit);
+        guard.mask & if is_bit { 1 } else { mask_of(self.bytes_of(guard.subject)) }
+    }
+
     pub(crate) fn bytes_of(&self, subject: Subject) -> u8 {
         match subject {
             Subject::Argument(index) => self.argument(index).bytes,
@@ -191,7 +200,7 @@ impl Case {
             ))),
         };
         let integer = |index: u8, least_bytes: u8, what: &str| match scalar(index)? {
-            Operand { register, bytes }
+            Operand { register, bytes, .. }
                 if crate::host::is_general(register) && bytes >= least_bytes =>
             {
                 Ok(())
@@ -205,7 +214,7 @@ impl Case {
                 Subject::Argument(index) => integer(index, 1, "an integer or a pointer")?,
                 Subject::Word(index, ..) => pointer(index)?,
             }
-            if guard.value & !(guard.mask & mask_of(operands.bytes_of(guard.subject))) != 0 {
+            if guard.value & !operands.mask_of(guard) != 0 {
                 return refuse(format!(
                     "a guard can never hold: {:#x} has bits outside its mask or its type",
                     guard.value

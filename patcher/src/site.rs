@@ -112,6 +112,11 @@ impl PatchSite {
         self.way_out.start()
     }
 
+    /// The address that its calls return to.
+    pub fn end(&self) -> usize {
+        self.text.addresses().end + Host::TAIL.len()
+    }
+
     /// The addresses of its current stub.
     pub fn stub(&self) -> Option<Range<usize>> {
         self.stub.as_ref().map(|stub| stub.text().addresses())

@@ -46,7 +46,7 @@ fn general(operands: &Operands, index: u8) -> u32 {
 }
 
 fn scratch(register: u32, bytes: u8) -> Operand {
-    Operand { register: register as u16, bytes }
+    Operand { register: register as u16, bytes, is_bit: false }
 }
 
 fn set(code: &mut Code, register: u32, value: u64) {
@@ -160,8 +160,10 @@ impl Isa for AArch64 {
         put(code, JUMP_X16);
     }
 
-    fn thunk(code: &mut Code, target: usize, data: usize) {
-        set(code, X17, data as u64);
+    fn thunk(code: &mut Code, target: usize, data: Option<usize>) {
+        if let Some(data) = data {
+            set(code, X17, data as u64);
+        }
         put(code, 0x5800_0000 | 2 << 5 | X16);
         put(code, JUMP_X16);
         code.put(&target.to_le_bytes());
@@ -194,7 +196,7 @@ impl Isa for AArch64 {
     }
 
     fn guard(code: &mut Code, guard: &Guard, operands: &Operands, _: Target) {
-        let mask = guard.mask & mask_of(operands.bytes_of(guard.subject));
+        let mask = operands.mask_of(guard);
         let bytes = if mask >> 32 == 0 { 4 } else { 8 };
         let mut subject = fetch(code, guard.subject, operands, X16);
         if mask != mask_of(bytes) {

@@ -50,7 +50,7 @@ pub(crate) trait Isa {
     fn jump(code: &mut Code, target: usize);
     fn jump_through(code: &mut Code, slot: usize);
     /// Jumps anywhere, with `data` in a scratch register.
-    fn thunk(code: &mut Code, target: usize, data: usize);
+    fn thunk(code: &mut Code, target: usize, data: Option<usize>);
     fn nops(code: &mut Code, len: usize);
     /// The length of the NOP that `bytes` start with.
     fn nop_len(bytes: &[u8]) -> Option<usize>;

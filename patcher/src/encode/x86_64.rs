@@ -219,8 +219,10 @@ impl Isa for X86_64 {
         relative(code, &[0xff, 0x25], slot);
     }
 
-    fn thunk(code: &mut Code, target: usize, data: usize) {
-        set(code, R11, data as u64);
+    fn thunk(code: &mut Code, target: usize, data: Option<usize>) {
+        if let Some(data) = data {
+            set(code, R11, data as u64);
+        }
         Self::jump_through(code, code.here() + Self::JUMP_THROUGH);
         code.put(&target.to_le_bytes());
     }
@@ -271,7 +273,7 @@ impl Isa for X86_64 {
 
     fn guard(code: &mut Code, guard: &Guard, operands: &Operands, failure: Target) {
         let (place, bytes) = (place_of(guard.subject, operands), operands.bytes_of(guard.subject));
-        let mask = guard.mask & mask_of(bytes);
+        let mask = operands.mask_of(guard);
         let bytes = bytes.max(4);
         if is_plain(&Guard { mask, ..*guard }, bytes) {
             let is_gate = code.bytes.is_empty() && !code.movable;

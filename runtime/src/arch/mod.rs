@@ -1,0 +1,82 @@
+//! Registers, and the trampolines into and out of managed code.
+//!
+//! Every way out is the same: a thunk puts a [`Hook`] in a scratch register and jumps to a
+//! trampoline, which saves [`Registers`], runs the hook, and resumes from whatever they then hold.
+
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+mod host;
+
+pub(crate) use host::*;
+
+use stackmap_parser::sites::ValueType;
+use stackmap_parser::{Location, LocationKind};
+
+/// What a trampoline runs. It may be the first field of something larger.
+#[repr(C)]
+pub(crate) struct Hook {
+    pub(crate) run: unsafe extern "C" fn(*const Hook, *mut Registers),
+}
+
+/// The arguments and results of [`enter`], and the place that it returns to.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct EntryBlock {
+    /// The first is also the result.
+    pub(crate) integers: [u64; 8],
+    /// The first is also the result.
+    pub(crate) vectors: [[u8; 16]; 8],
+    pub(crate) stack_arguments: usize,
+    /// A multiple of 16.
+    pub(crate) stack_bytes: usize,
+    /// The stack pointer at the call. A stack walk ends when it gets here.
+    pub(crate) sp: usize,
+    pub(crate) fp: usize,
+    pub(crate) return_address: usize,
+}
+
+/// Where the C convention puts arguments, seen from the caller at the call. The list stops at the
+/// first one whose place depends on more than its type.
+pub(crate) fn argument_locations(
+    types: impl IntoIterator<Item = ValueType>,
+) -> impl Iterator<Item = Location> {
+    let mut integers = INTEGER_ARGUMENTS.iter().copied();
+    let mut vectors = FIRST_VECTOR..FIRST_VECTOR + 8;
+    let mut stack = 0_u32;
+    types.into_iter().map_while(move |ty| {
+        use ValueType::*;
+        let (register, size) = match ty {
+            I1 | I8 | I16 | I32 | I64 | Pointer | Reference => (integers.next(), 8),
+            F32 | F64 => (vectors.next(), 8),
+            Vector8 => (vectors.next(), NARROW_VECTOR_SLOT),
+            Vector16 | References2 => (vectors.next(), 16),
+            _ => return None,
+        };
+        let kind = register.map_or_else(
+            || {
+                let offset = stack.next_multiple_of(size.into());
+                stack = offset + u32::from(size);
+                LocationKind::Indirect { register: SP, offset: offset as i32 }
+            },
+            |register| LocationKind::Register { register, bit_offset: 0 },
+        );
+        Some(Location { size, kind })
+    })
+}
+
+/// Where the C convention puts a result.
+pub(crate) fn result_location(ty: ValueType) -> Option<Location> {
+    let mut location = argument_locations([ty]).next()?;
+    if location.kind == (LocationKind::Register { register: INTEGER_ARGUMENTS[0], bit_offset: 0 }) {
+        location.kind = LocationKind::Register { register: INTEGER_RESULT, bit_offset: 0 };
+    }
+    Some(location)
+}
+
+pub(crate) fn is_vector(register: u16) -> bool {
+    vector_index(register).is_some()
+}
+
+pub(crate) fn is_general(register: u16) -> bool {
+    usize::from(register) < GENERAL_COUNT
+}

@@ -1,0 +1,196 @@
+//! A portable description of one case of an inline cache.
+
+use arrayvec::ArrayVec;
+use stackmap_patcher as patcher;
+use stackmap_patcher::{Field, Guard, Outcome, Store, Subject, Transition, Width};
+
+use crate::value::{Value, is_vector};
+
+/// One case of an inline cache: if its guards hold, in order, it does its actions.
+///
+/// Arguments are named by their index at the site, and offsets are in bytes. The actions are, in
+/// this order and each optional: a store, a transition, and a load, constant or call. A load has
+/// the size of the site's result, and a store that of the stored argument.
+///
+/// A constant given as [`Value::Reference`] is shown to the collector by
+/// [`World::update_cache_references`](crate::World::update_cache_references).
+///
+/// ```
+/// use stackmap_runtime::Case;
+///
+/// let (object, value, shape, next_shape) = (0, 1, 7_u32, 8_u32);
+/// let get = Case::new().when_field(object, 0, shape).load(object, 16);
+/// let add = Case::new().when_field(object, 0, shape).store(object, 24, value).transition(object, 0, next_shape);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Case {
+    pub(super) code: patcher::Case,
+    /// A bit for each guard, then for the transition and the constant.
+    references: u8,
+    pub(super) keys: ArrayVec<u64, 4>,
+    pub(super) selector: Option<u64>,
+    pub(super) defect: Option<&'static str>,
+}
+
+const TRANSITION: usize = 4;
+const CONSTANT: usize = 5;
+
+impl Case {
+    /// A case that always applies and does nothing.
+    #[inline]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Requires that `argument & mask == tag`.
+    #[inline]
+    pub fn when_tag(self, argument: u8, mask: u64, tag: u64) -> Self {
+        self.when(Subject::Argument(argument), mask, tag.into())
+    }
+
+    /// Requires that the argument is `value`.
+    #[inline]
+    pub fn when_same(self, argument: u8, value: impl Into<Value>) -> Self {
+        self.when(Subject::Argument(argument), u64::MAX, value.into())
+    }
+
+    /// Requires that the word at `argument + offset`, such as a shape, is `value`. The word is as
+    /// wide as the value: a `u32`, a `u64`, a pointer or a reference.
+    #[inline]
+    pub fn when_field(mut self, argument: u8, offset: i32, value: impl Into<Value>) -> Self {
+        let value = value.into();
+        let width = self.width_of(&value);
+        self.when(Subject::Word(argument, offset, width), width.mask(), value)
+    }
+
+    /// Gives the field at `argument + offset` as the result.
+    #[inline]
+    pub fn load(self, argument: u8, offset: i32) -> Self {
+        self.end(Outcome::Load(Field { argument, through: None, offset }))
+    }
+
+    /// Gives the field at `*(argument + pointer) + offset` as the result.
+    #[inline]
+    pub fn load_through(self, argument: u8, pointer: i32, offset: i32) -> Self {
+        self.end(Outcome::Load(Field { argument, through: Some(pointer), offset }))
+    }
+
+    /// Writes the argument `value` to `argument + offset`. Any write barrier is the VM's to emit.
+    #[inline]
+    pub fn store(self, argument: u8, offset: i32, value: u8) -> Self {
+        self.store_to(Field { argument, through: None, offset }, value)
+    }
+
+    /// Writes the argument `value` to `*(argument + pointer) + offset`.
+    #[inline]
+    pub fn store_through(self, argument: u8, pointer: i32, offset: i32, value: u8) -> Self {
+        self.store_to(Field { argument, through: Some(pointer), offset }, value)
+    }
+
+    /// Writes `value`, such as the next shape, to `argument + offset` after any store.
+    #[inline]
+    pub fn transition(mut self, argument: u8, offset: i32, value: impl Into<Value>) -> Self {
+        let value = value.into();
+        let transition = Transition {
+            argument,
+            offset,
+            width: self.width_of(&value),
+            value: self.note(TRANSITION, &value),
+        };
+        let was_set = self.code.transition.replace(transition).is_some();
+        self.unless(was_set, "a case has at most one transition")
+    }
+
+    /// Gives `value` as the result.
+    #[inline]
+    pub fn constant(mut self, value: impl Into<Value>) -> Self {
+        let bits = self.note(CONSTANT, &value.into());
+        self.end(Outcome::Constant(bits))
+    }
+
+    /// Calls `target` with the site's arguments. If it is in loaded code or is a lazy stub, the
+    /// case is cleared when that goes.
+    #[inline]
+    pub fn call(self, target: usize) -> Self {
+        self.end(Outcome::Call(target))
+    }
+
+    /// Lets [`Runtime::clear_caches`](crate::Runtime::clear_caches) remove the case by `key`.
+    #[inline]
+    pub fn depends_on(mut self, key: u64) -> Self {
+        let is_full = self.keys.try_push(key).is_err();
+        self.unless(is_full, "a case depends on at most four keys")
+    }
+
+    /// Says that the case is right for every site with this selector, such as a property's name.
+    /// Megamorphic sites then share one table for it, keyed by the last guard. Otherwise each has
+    /// its own.
+    #[inline]
+    pub fn shared_by(self, selector: u64) -> Self {
+        Self { selector: Some(selector), ..self }
+    }
+
+    #[inline]
+    fn unless(mut self, is_wrong: bool, defect: &'static str) -> Self {
+        self.defect = self.defect.or(is_wrong.then_some(defect));
+        self
+    }
+
+    #[inline]
+    fn when(mut self, subject: Subject, mask: u64, value: Value) -> Self {
+        let value = self.note(self.code.guards.len(), &value);
+        let is_full = self.code.guards.try_push(Guard { subject, mask, value }).is_err();
+        self.unless(is_full, "a case has at most four guards")
+    }
+
+    #[inline]
+    fn store_to(mut self, field: Field, value: u8) -> Self {
+        let was_set = self.code.store.replace(Store { field, value }).is_some();
+        self.unless(was_set, "a case has at most one store")
+    }
+
+    #[inline]
+    fn end(mut self, outcome: Outcome) -> Self {
+        let was_set = std::mem::replace(&mut self.code.outcome, outcome) != Outcome::Nothing;
+        self.unless(was_set, "a case has at most one load, constant or call")
+    }
+
+    #[inline]
+    fn note(&mut self, position: usize, value: &Value) -> u64 {
+        self.references |= u8::from(matches!(value, Value::Reference(_))) << position;
+        self.defect =
+            self.defect.or(is_vector(value.ty()).then_some("a case's constants are scalars"));
+        value.bits()
+    }
+
+    #[inline]
+    fn width_of(&mut self, value: &Value) -> Width {
+        match value {
+            Value::I32(_) => return Width::U32,
+            Value::I64(_) | Value::Pointer(_) | Value::Reference(_) => {}
+            _ => {
+                self.defect = Some(
+                    "a field that is compared or replaced is a u32, a u64, a pointer or a reference",
+                )
+            }
+        }
+        Width::U64
+    }
+
+    pub(super) fn holds_references(&self) -> bool {
+        self.references != 0
+    }
+
+    pub(super) fn references(&mut self) -> impl Iterator<Item = &mut u64> {
+        let patcher::Case { guards, transition, outcome, .. } = &mut self.code;
+        let constant =
+            if let Outcome::Constant(bits) = outcome { Some((CONSTANT, bits)) } else { None };
+        let guards = guards.iter_mut().map(|guard| &mut guard.value).enumerate();
+        let words = guards
+            .chain(transition.as_mut().map(|transition| (TRANSITION, &mut transition.value)))
+            .chain(constant);
+        let references = self.references;
+        words.filter(move |(position, _)| references >> position & 1 != 0).map(|(_, word)| word)
+    }
+}

@@ -1,0 +1,124 @@
+//! A VM's handle to a body of managed code.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+
+use crate::attachment::{Attachment, free_retired_now};
+use crate::error::{Result, bail, error};
+use crate::function::Function;
+use crate::invalidate::invalidate;
+use crate::module::Module;
+use crate::shared::Shared;
+use crate::site::Site;
+
+/// Code that has been loaded or registered.
+///
+/// Dropping it unloads the code. From then on, as after invalidation, it cannot be called through
+/// a [`Function`], a [`LazyStub`](crate::LazyStub) or a cache. It is freed once it has no frame on
+/// any stack and no other code is linked to it; while other threads are in managed code, that is
+/// found out at the next pause.
+pub struct Code {
+    shared: Arc<Shared>,
+    module: Weak<Module>,
+    id: u64,
+    is_live: Arc<AtomicBool>,
+}
+
+impl std::fmt::Debug for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Code").field("is_valid", &self.is_valid()).finish_non_exhaustive()
+    }
+}
+
+impl Code {
+    pub(crate) fn new(shared: &Arc<Shared>, module: &Module) -> Self {
+        Self {
+            shared: shared.clone(),
+            module: module.this.clone(),
+            id: module.id,
+            is_live: module.is_live.clone(),
+        }
+    }
+
+    /// The function of this name.
+    ///
+    /// # Errors
+    /// If there is none, or the code has been invalidated.
+    pub fn function(&self, name: &str) -> Result<Function> {
+        Ok(Function::new(self.symbol(name)?, self.is_live.clone()))
+    }
+
+    /// The address of a function or an exported global.
+    ///
+    /// # Errors
+    /// If there is none, or the code has been invalidated.
+    pub fn symbol(&self, name: &str) -> Result<usize> {
+        self.live()?
+            .address_of(name)
+            .ok_or_else(|| error!(Symbol, "the code defines no symbol {name:?}"))
+    }
+
+    /// Its sites, in order of address. There are none once it is freed.
+    pub fn sites(&self) -> Vec<Site> {
+        let Some(module) = self.module.upgrade() else { return Vec::new() };
+        (0..module.sites.len()).map(|index| Site::new(&self.shared, &module, index)).collect()
+    }
+
+    /// Whether it has not been invalidated.
+    pub fn is_valid(&self) -> bool {
+        self.is_live.load(Ordering::Acquire)
+    }
+
+    /// Works out how to walk all of its frames now, rather than each function's on first use.
+    ///
+    /// # Errors
+    /// Those that a walk would meet later, such as a missing unwind table.
+    pub fn prepare_frames(&self) -> Result<()> {
+        let module = self.live()?;
+        self.shared.registry.while_reading(|| module.index_all())
+    }
+
+    /// Invalidates it, as if an [assumption](crate::Assumption::invalidate) of its own had failed.
+    ///
+    /// # Errors
+    /// As for an assumption.
+    pub fn invalidate(&self) -> Result<()> {
+        invalidate(&self.shared, |_| vec![self.id])
+    }
+
+    /// Unloads it now, stopping the world if need be. Do this before `dlclose`, or before another
+    /// JIT frees code that was registered.
+    ///
+    /// # Errors
+    /// If it still has a frame or other code is linked to it. It can no longer be called, but must
+    /// stay mapped until a later `unload` succeeds.
+    pub fn unload(&self) -> Result<()> {
+        let is_freed = || !self.shared.lock().modules.contains_key(&self.id);
+        self.retire();
+        if !is_freed() {
+            Attachment::attach(&self.shared)?.pause("unload code", || ())?;
+        }
+        if !is_freed() {
+            bail!(WrongState, "the code is still on a stack, or other code is linked to it");
+        }
+        Ok(())
+    }
+
+    fn live(&self) -> Result<Arc<Module>> {
+        self.module
+            .upgrade()
+            .filter(|_| self.is_valid())
+            .ok_or_else(|| error!(Invalidated, "the code has been invalidated or unloaded"))
+    }
+
+    fn retire(&self) {
+        self.shared.write(|writer| writer.retire(self.id));
+        free_retired_now(&self.shared);
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        self.retire();
+    }
+}

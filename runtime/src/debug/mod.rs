@@ -1,0 +1,9 @@
+//! Tells unwinders, profilers and debuggers about code that no file holds.
+
+mod eh_frame;
+mod gdb;
+mod perf;
+
+pub(crate) use eh_frame::UnwindRegistration;
+pub(crate) use gdb::GdbRegistration;
+pub(crate) use perf::PerfMap;

@@ -1,0 +1,43 @@
+//! The file in which `perf` looks up the names of JIT code.
+
+use std::fmt::Display;
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::ops::Range;
+use std::os::unix::fs::OpenOptionsExt;
+
+use arc_swap::ArcSwap;
+
+use crate::error::{Result, error};
+
+pub(crate) struct PerfMap(ArcSwap<(u32, File)>);
+
+fn open() -> Result<(u32, File)> {
+    let process = std::process::id();
+    // `perf` looks nowhere else. Another JIT in the process may be appending too.
+    let path = format!("/tmp/perf-{process}.map");
+    let file = OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(&path);
+    Ok((process, file.map_err(|error| error!(System, "cannot open {path}: {error}"))?))
+}
+
+impl PerfMap {
+    pub(crate) fn new() -> Result<Self> {
+        Ok(Self(ArcSwap::from_pointee(open()?)))
+    }
+
+    /// A profile that lacks a name is no reason to stop a program, so errors are dropped.
+    pub(crate) fn add(&self, code: Range<usize>, name: impl Display) {
+        if self.0.load().0 != std::process::id() {
+            let Ok(childs) = open() else { return };
+            self.0.store(childs.into());
+        }
+        let name = name.to_string().replace(char::is_control, "\u{fffd}");
+        let _ = (&self.0.load().1)
+            .write_all(format!("{:x} {:x} {name}\n", code.start, code.len()).as_bytes());
+    }
+}

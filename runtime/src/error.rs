@@ -1,0 +1,120 @@
+use std::fmt;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The code, its stack maps or its unwind tables are malformed, or use something unsupported.
+    BadCode,
+    /// A symbol is missing, is defined twice, or is out of a relocation's range.
+    Symbol,
+    /// A site has no description, or one that disagrees with the code.
+    BadSite,
+    /// A case or signature asks for something that the site cannot do.
+    BadCase,
+    /// The bytes are longer than the site.
+    DoesNotFit,
+    /// Code memory has run out.
+    OutOfMemory,
+    /// A frame cannot be walked, or its roots are unknown.
+    UnknownFrame,
+    /// The thread is at a site that may not collect.
+    MayNotCollect,
+    /// The code was invalidated or unloaded, or an assumption that it needs is dead.
+    Invalidated,
+    /// The operation is not allowed at this point, such as running code during a pause.
+    WrongState,
+    /// A handler or a lazy compilation failed. Its error is the [source](std::error::Error::source).
+    Handler,
+    /// A system call failed.
+    System,
+}
+
+/// An error, with a message that names the thing, the cause and, where there is one, the remedy.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    source: Option<Cause>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        Self(Box::new(Details { kind, message, source: None }))
+    }
+
+    pub(crate) fn from_handler(source: Cause) -> Self {
+        // An error that passes through nested calls stays one error.
+        source.downcast::<Self>().map_or_else(
+            |source| {
+                let message = source.to_string();
+                Self(Box::new(Details { kind: ErrorKind::Handler, message, source: Some(source) }))
+            },
+            |ours| *ours,
+        )
+    }
+
+    pub(crate) fn from_patcher(error: stackmap_patcher::Error) -> Self {
+        use stackmap_patcher::Error as Patcher;
+        let kind = match &error {
+            Patcher::OverLimit { .. } | Patcher::OutOfReach => ErrorKind::OutOfMemory,
+            Patcher::System(_, os) if os.kind() == std::io::ErrorKind::OutOfMemory => {
+                ErrorKind::OutOfMemory
+            }
+            Patcher::System(..) => ErrorKind::System,
+            Patcher::DoesNotFit { .. } => ErrorKind::DoesNotFit,
+            Patcher::Unsuitable(_) => ErrorKind::BadCase,
+        };
+        Self::new(kind, error.to_string())
+    }
+
+    /// Says which thing the message is about.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+macro_rules! bail {
+    ($($error:tt)+) => {
+        return Err($crate::error::error!($($error)+))
+    };
+}
+
+pub(crate) use {bail, error};
+
+/// For a broken contract where there is no caller to return an error to.
+pub(crate) fn fatal(message: impl fmt::Display) -> ! {
+    eprintln!("stackmap: {message}");
+    std::process::abort()
+}

@@ -1,0 +1,244 @@
+//! Frames and their values, as a VM sees them.
+
+use std::cell::Cell;
+use std::thread::ThreadId;
+
+use stackmap_parser::sites::{SiteKind, ValueType};
+use stackmap_parser::{Location, LocationKind, Record};
+
+use crate::arch;
+use crate::module::Stop;
+use crate::thread::{Activity, Located};
+use crate::value::{Value, byte_size, is_vector, type_of_size};
+use crate::walk::{FrameRegisters, Walked};
+
+/// A managed frame on a stack that is standing still.
+pub struct Frame<'a> {
+    pub(crate) walked: &'a Walked<'a>,
+    pub(crate) thread: ThreadId,
+    pub(crate) activity: &'a Cell<Activity>,
+}
+
+impl Frame<'_> {
+    /// The thread whose stack it is on.
+    pub fn thread(&self) -> ThreadId {
+        self.thread
+    }
+
+    /// The address at which it will go on.
+    #[inline]
+    pub fn return_address(&self) -> usize {
+        self.walked.cursor.resume
+    }
+
+    /// The name of its function, unless the symbol was stripped.
+    pub fn function_name(&self) -> Option<&str> {
+        self.walked.stop().module.symbol_at(self.return_address() - 1).map(|symbol| &*symbol.name)
+    }
+
+    /// The first address of its function.
+    pub fn function_address(&self) -> usize {
+        self.walked
+            .stop()
+            .module
+            .function_start(self.return_address() - 1)
+            .expect("the walk used its unwind table")
+    }
+
+    /// The ID of the site that it is at, or `None` if the call has no record.
+    pub fn site_id(&self) -> Option<u64> {
+        self.walked.stop().id()
+    }
+
+    /// The site's live values. A patchpoint that has called other managed code has none left.
+    pub fn values(&self) -> Values<'_> {
+        // SAFETY: the walk made the registers for this stop, and the frame outlives the borrow.
+        unsafe { Values::recorded(self.walked.stop(), self.walked.registers, self.activity) }
+    }
+}
+
+/// The arguments or live values of a frame. Each is read when asked for, so a reference is always
+/// at its current address.
+#[derive(Clone, Copy)]
+pub struct Values<'a> {
+    source: Source<'a>,
+    len: usize,
+    registers: FrameRegisters,
+    activity: &'a Cell<Activity>,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Listed(&'a [Located]),
+    Recorded { record: Record<'a>, first: usize, types: Option<&'a [ValueType]> },
+}
+
+impl<'a> Values<'a> {
+    /// # Safety
+    /// The values are in the frame that the registers are for, which stays stopped during `'a`.
+    #[inline]
+    pub(crate) unsafe fn listed(
+        values: &'a [Located],
+        registers: FrameRegisters,
+        activity: &'a Cell<Activity>,
+    ) -> Self {
+        Self { source: Source::Listed(values), len: values.len(), registers, activity }
+    }
+
+    /// # Safety
+    /// The registers are for a frame at `stop`, which stays stopped during `'a`.
+    #[inline]
+    pub(crate) unsafe fn recorded(
+        stop: &'a Stop,
+        registers: FrameRegisters,
+        activity: &'a Cell<Activity>,
+    ) -> Self {
+        let readable = stop.description().filter(|description| {
+            description.kind == SiteKind::Statepoint || registers.is_newest()
+        });
+        let Some((description, record)) = readable.zip(stop.record()) else {
+            return Self { source: Source::Listed(&[]), len: 0, registers, activity };
+        };
+        let (first, types) = (description.first_value(), description.values.as_deref());
+        let len = match (types, description.kind) {
+            (Some(types), _) => types.len(),
+            (None, SiteKind::Statepoint) => {
+                record.statepoint().map_or(0, |statepoint| statepoint.deopt_values().len())
+            }
+            (None, _) => record.locations().len() - first,
+        };
+        Self { source: Source::Recorded { record, first, types }, len, registers, activity }
+    }
+
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The value at `index`, if there is one.
+    ///
+    /// # Panics
+    /// Inside [`Mutator::blocking`](crate::Mutator::blocking), where a collector may be changing it.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<Value> {
+        let Located { location, ty } = self.locate(index)?;
+        Some(if is_vector(ty) {
+            self.read_vector(location, ty)
+        } else {
+            Value::from_bits(self.read_scalar(location, ty), ty)
+        })
+    }
+
+    /// The [bits](Value::bits) of the value at `index`.
+    ///
+    /// # Panics
+    /// If there is no such value, and as [`get`](Self::get).
+    #[inline]
+    #[track_caller]
+    pub fn bits(&self, index: usize) -> u64 {
+        match self.get(index) {
+            Some(value) => value.bits(),
+            None => panic!("there is no value {index}: {} can be read", self.len),
+        }
+    }
+
+    /// All of them, in order.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Value> + use<'a> {
+        let values = *self;
+        (0..self.len).map(move |index| values.get(index).expect("the index is in range"))
+    }
+
+    /// Takes deoptimization state apart into the frames that were inlined, outermost first, each
+    /// with the ID that the front end gave it. State that is not split is one frame with ID 0.
+    pub fn frames(&self) -> impl Iterator<Item = (u32, Values<'a>)> + use<'a> {
+        let (values, mut next) = (*self, Some(0));
+        let is_start = move |index: usize| {
+            values.locate(index).is_some_and(|value| value.ty == ValueType::FrameStart)
+        };
+        std::iter::from_fn(move || {
+            let at = next?;
+            let (id, start) = if is_start(at) { (values.bits(at) as u32, at + 1) } else { (0, at) };
+            next = (start..values.len).find(|&index| is_start(index));
+            let source = match values.source {
+                Source::Listed(listed) => Source::Listed(&listed[start..]),
+                Source::Recorded { record, first, types } => Source::Recorded {
+                    record,
+                    first: first + start,
+                    types: types.map(|types| &types[start..]),
+                },
+            };
+            Some((id, Values { source, len: next.unwrap_or(values.len) - start, ..values }))
+        })
+    }
+
+    #[inline]
+    fn locate(&self, index: usize) -> Option<Located> {
+        assert!(
+            self.activity.get() != Activity::Blocked,
+            "a frame's values cannot be read in a blocking region"
+        );
+        if index >= self.len {
+            return None;
+        }
+        match &self.source {
+            Source::Listed(values) => values.get(index).copied(),
+            Source::Recorded { record, first, types } => {
+                let location = record.location(first + index)?;
+                Some(Located {
+                    location,
+                    ty: types.map_or_else(|| type_of_size(location.size), |types| types[index]),
+                })
+            }
+        }
+    }
+
+    #[inline]
+    fn read_scalar(&self, location: Location, ty: ValueType) -> u64 {
+        // SAFETY: the frame is stopped, and `check_values` saw that the location can hold the type.
+        unsafe {
+            match location.kind {
+                LocationKind::Constant(value) => value as u64,
+                LocationKind::Direct { register, offset } => {
+                    self.registers.address(register, offset).addr() as u64
+                }
+                LocationKind::Register { register, bit_offset } => {
+                    self.registers.home(register).cast::<u64>().read_unaligned() >> bit_offset
+                }
+                LocationKind::Indirect { register, offset } => {
+                    let address = self.registers.address(register, offset);
+                    match byte_size(ty).min(location.size.into()) {
+                        8.. => address.cast::<u64>().read_unaligned(),
+                        4.. => address.cast::<u32>().read_unaligned().into(),
+                        2.. => address.cast::<u16>().read_unaligned().into(),
+                        _ => address.read().into(),
+                    }
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn read_vector(&self, location: Location, ty: ValueType) -> Value {
+        let mut bytes = [0; 64];
+        let out = &mut bytes[..byte_size(ty)];
+        match location.kind {
+            // SAFETY: the frame is stopped, and `check_values` saw that the location can hold the type.
+            LocationKind::Register { register, .. } if arch::is_vector(register) => unsafe {
+                self.registers.read_vector(register, out)
+            },
+            // SAFETY: as above.
+            LocationKind::Indirect { register, offset } => unsafe {
+                out.as_mut_ptr()
+                    .copy_from_nonoverlapping(self.registers.address(register, offset), out.len());
+            },
+            _ => return Value::from_bits(self.read_scalar(location, ty), ty),
+        }
+        Value::from_bytes(&bytes, ty)
+    }
+}

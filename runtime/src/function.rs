@@ -1,0 +1,32 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Something to call: a function of loaded code, a runtime function or a lazy stub.
+#[derive(Clone, Debug)]
+pub struct Function {
+    address: usize,
+    is_live: Option<Arc<AtomicBool>>,
+}
+
+impl Function {
+    pub(crate) fn new(address: usize, is_live: Arc<AtomicBool>) -> Self {
+        Self { address, is_live: Some(is_live) }
+    }
+
+    /// The function at `address`. Nothing notices if it is unloaded.
+    #[inline]
+    pub fn from_address(address: usize) -> Self {
+        Self { address, is_live: None }
+    }
+
+    /// Its address, which is valid until its code is dropped or invalidated.
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    #[inline]
+    pub(crate) fn is_live(&self) -> bool {
+        self.is_live.as_ref().is_none_or(|is_live| is_live.load(Ordering::Acquire))
+    }
+}

@@ -1,0 +1,226 @@
+//! A body of managed code: its functions, its records and what they mean.
+
+mod catalog;
+mod index;
+mod registry;
+mod sites;
+
+use std::any::Any;
+use std::fmt;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use stackmap_parser::Record;
+
+use crate::describe::SiteDescription;
+use crate::error::{Result, bail};
+use crate::image::Image;
+use crate::unwind::{Cfi, Extent};
+use catalog::Catalog;
+pub(crate) use catalog::Describe;
+pub(crate) use index::{Layout, Roots, Slot, Stop};
+pub(crate) use registry::Registry;
+pub(crate) use sites::SiteInfo;
+
+pub(crate) struct Module {
+    pub(crate) id: u64,
+    pub(crate) this: Weak<Module>,
+    /// Cleared, under the writer lock, when the code may no longer be entered.
+    pub(crate) is_live: Arc<AtomicBool>,
+    /// In order of address.
+    pub(crate) sites: Box<[SiteInfo]>,
+    /// The VM's closures, whose types this layer does not know.
+    pub(crate) handlers: Box<dyn Any + Send + Sync>,
+    catalog: Catalog,
+    /// Those with records, in order of address.
+    functions: Box<[Function]>,
+    extents: Box<[Extent]>,
+    layouts: Mutex<index::Layouts>,
+    by_name: FxHashMap<Box<str>, usize>,
+    /// Last, because the other fields point into it.
+    pub(crate) image: Image,
+}
+
+struct Function {
+    code: Range<usize>,
+    table: usize,
+    records: stackmap_parser::Function<'static>,
+    index: OnceLock<Box<[index::Safepoint]>>,
+}
+
+impl Module {
+    /// Reads and checks everything that can be checked, and writes nothing.
+    pub(crate) fn new(
+        mut image: Image,
+        describe: &Describe<'_>,
+        handlers: Box<dyn Any + Send + Sync>,
+    ) -> Result<Arc<Self>> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        image.symbols.sort_by_key(|symbol| symbol.address);
+        let mut module = Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            this: Weak::new(),
+            is_live: Arc::new(AtomicBool::new(true)),
+            sites: Box::default(),
+            handlers,
+            catalog: Catalog::new(&image, describe)?,
+            functions: Box::default(),
+            extents: Cfi::new(image.eh_frame).extents()?.into(),
+            layouts: Mutex::default(),
+            by_name: image
+                .symbols
+                .iter()
+                .map(|symbol| (symbol.name.clone(), symbol.address))
+                .collect(),
+            image,
+        };
+        module.functions = module.find_functions()?;
+        module.sites = sites::find(&module)?;
+        Ok(Arc::new_cyclic(|this| Self { this: this.clone(), ..module }))
+    }
+
+    fn find_functions(&self) -> Result<Box<[Function]>> {
+        let is_outside = |extent: &&Extent| self.image.code_at(extent.code.clone()).is_none();
+        if let Some(extent) =
+            self.extents.iter().find(is_outside).filter(|_| !self.image.is_foreign())
+        {
+            bail!(
+                BadCode,
+                "the .eh_frame describes {:#x}, which is not in the object's code",
+                extent.code.start
+            );
+        }
+        let mut functions = Vec::new();
+        for (table, stack_maps) in self.catalog.tables().enumerate() {
+            for records in stack_maps.functions() {
+                let start = records.address() as usize;
+                let name = self.name_of(start);
+                if self.image.code_at(start..start.saturating_add(1)).is_none() {
+                    bail!(
+                        BadCode,
+                        "a stack map is for {name}, which is outside this module: another definition \
+                         took the function's place; link with -Bsymbolic, or make it internal"
+                    );
+                }
+                let extent = self.extent_at(start).filter(|extent| extent.code.start == start);
+                if let Some(extent) = extent.filter(|_| cfg!(target_arch = "aarch64")) {
+                    Cfi::new(self.image.eh_frame)
+                        .refuse_scalable(extent.entry)
+                        .map_err(|error| error.about(&name))?;
+                }
+                let by_symbol = || {
+                    self.symbol_at(start)
+                        .filter(|symbol| symbol.address == start)
+                        .map(|symbol| symbol.size)
+                };
+                let code = extent
+                    .map(|extent| extent.code.len())
+                    .or_else(by_symbol)
+                    .map(|len| start..start.saturating_add(len));
+                let Some(code) = code.filter(|code| self.image.code_at(code.clone()).is_some())
+                else {
+                    bail!(
+                        BadCode,
+                        "the end of {name} is unknown; compile it with the `uwtable` attribute"
+                    );
+                };
+                functions.push(Function { code, table, records, index: OnceLock::new() });
+            }
+        }
+        functions.sort_by_key(|function| function.code.start);
+        if let Some(pair) = functions.windows(2).find(|pair| pair[0].code.end > pair[1].code.start)
+        {
+            bail!(
+                BadCode,
+                "two stack maps describe {}: the linker dropped a COMDAT copy or folded identical code, \
+                 so one of them is wrong; make the function internal, and link without --icf",
+                self.name_of(pair[1].code.start)
+            );
+        }
+        Ok(functions.into())
+    }
+
+    fn extent_at(&self, address: usize) -> Option<&Extent> {
+        let before = self.extents.partition_point(|extent| extent.code.start <= address);
+        self.extents[..before].last().filter(|extent| extent.code.contains(&address))
+    }
+
+    pub(crate) fn symbol_at(&self, address: usize) -> Option<&crate::image::Symbol> {
+        let before = &self.image.symbols
+            [..self.image.symbols.partition_point(|symbol| symbol.address <= address)];
+        let nearest = before.iter().rev().find(|symbol| symbol.is_function && symbol.size > 0);
+        nearest.filter(|symbol| address - symbol.address < symbol.size)
+    }
+
+    /// The start of the function that holds `address`.
+    pub(crate) fn function_start(&self, address: usize) -> Option<usize> {
+        self.extent_at(address).map(|extent| extent.code.start)
+    }
+
+    /// The function that holds `address`, for a message.
+    pub(crate) fn name_of(&self, address: usize) -> impl fmt::Display + use<'_> {
+        struct Name<'a>(&'a Module, usize);
+        impl fmt::Display for Name<'_> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self.0.symbol_at(self.1) {
+                    Some(symbol) => write!(f, "`{}`", symbol.name.escape_debug()),
+                    None => write!(
+                        f,
+                        "the function at {:#x}",
+                        self.0.function_start(self.1).unwrap_or(self.1)
+                    ),
+                }
+            }
+        }
+        Name(self, address)
+    }
+
+    pub(crate) fn address_of(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
+    pub(crate) fn descriptions(&self) -> &[SiteDescription] {
+        &self.catalog.descriptions
+    }
+
+    pub(crate) fn description(&self, index: u32) -> &SiteDescription {
+        &self.catalog.descriptions[index as usize]
+    }
+
+    /// The poll words that its site tables name.
+    pub(crate) fn poll_words(&self) -> &[usize] {
+        &self.catalog.poll_words
+    }
+
+    pub(crate) fn site_name(&self, site: &SiteInfo) -> String {
+        format!("site {} in {}", site.id, self.name_of(site.function))
+    }
+
+    fn described(&self, function: &Function, record: &Record<'_>) -> Result<u32> {
+        let name = self.name_of(function.code.start);
+        if record.is_overflow() {
+            bail!(
+                BadSite,
+                "a site in {name} has more than 65535 live values, so LLVM recorded none"
+            );
+        }
+        let Some(index) = self.catalog.find(function.table, record.id()) else {
+            bail!(
+                BadSite,
+                "site {} in {name} is not described; compile it with stackmap-llvm, or use `LoadOptions::describe`",
+                record.id()
+            );
+        };
+        if record.offset() as usize > function.code.len() {
+            bail!(
+                BadSite,
+                "site {} is recorded past the end of {name}, so the stack map is for other code",
+                record.id()
+            );
+        }
+        Ok(index)
+    }
+}

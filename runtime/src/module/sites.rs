@@ -1,0 +1,309 @@
+//! Finds the sites of a module, and checks each description against the code.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
+use stackmap_parser::{Location, LocationKind, Record};
+use stackmap_patcher::{Operand, Operands, host};
+
+use super::{Function, Module};
+use crate::arch;
+use crate::describe::SiteDescription;
+use crate::error::{Result, bail, error};
+use crate::thread::Located;
+use crate::value::{byte_size, is_vector, reference_count};
+
+/// A record that is more than an ordinary call.
+pub(crate) struct SiteInfo {
+    pub(crate) id: u64,
+    pub(crate) function: usize,
+    pub(crate) bytes: Range<usize>,
+    /// What a stack walk knows it by, or zero.
+    pub(crate) resume: usize,
+    pub(crate) description: u32,
+    /// Up to the first that cannot be located.
+    pub(crate) arguments: Box<[Located]>,
+    pub(crate) result: Option<Location>,
+    pub(crate) target: Option<usize>,
+    /// Whether a miss has to save all of the vector registers.
+    pub(crate) keeps_all_registers: bool,
+    /// A general register that holds nothing on entry.
+    spare: Option<u16>,
+    /// Misses, or deoptimizations.
+    pub(crate) count: AtomicU64,
+    /// The C function that an `anyregcc` site was redirected to, or zero.
+    pub(crate) redirect: AtomicUsize,
+}
+
+pub(super) fn find(module: &Module) -> Result<Box<[SiteInfo]>> {
+    let mut sites = Vec::new();
+    let mut spans = Vec::new();
+    for function in &module.functions {
+        let is_ours = module.catalog.is_ours(function.table);
+        if is_ours
+            && module.catalog.has_only_ordinary_calls(function.table)
+            && !module.image.is_foreign()
+        {
+            continue;
+        }
+        let text =
+            module.image.code_at(function.code.clone()).expect("`find_functions` checked it");
+        // SAFETY: the code is mapped, and no site in it has been armed yet.
+        let code = unsafe { text.bytes() };
+        spans.clear();
+        for record in function.records.records() {
+            let index = module.described(function, &record)?;
+            let description = module.description(index);
+            let id = description.renamed_from.unwrap_or(record.id());
+            let about = |error: crate::error::Error| {
+                error.about(format_args!("site {id} in {}", module.name_of(function.code.start)))
+            };
+            let offset = record.offset() as usize;
+            if description.is_ordinary_call() {
+                if !arch::ends_in_call(&code[..offset]) {
+                    return Err(about(error!(
+                        BadSite,
+                        "no call ends at its address: it has patch bytes, is no statepoint, or its stack map is for other code"
+                    )));
+                }
+                spans.push((offset..offset, id));
+                continue;
+            }
+            // Nothing is ever written over a plain stackmap, and LLVM lets its shadow cover others.
+            let is_inert = is_ours
+                && description.kind == SiteKind::Stackmap
+                && description.role == Role::Plain;
+            let span = if is_inert {
+                offset..offset
+            } else {
+                span_of(description, offset, code).map_err(about)?
+            };
+            sites.push(
+                SiteInfo::new(function, &record, index, description, span.clone(), code)
+                    .map_err(about)?,
+            );
+            spans.push((span, id));
+        }
+        spans.sort_by_key(|(span, _)| (span.start, span.end));
+        if let Some([(_, first), (_, second)]) =
+            spans.windows(2).find(|pair| pair[0].0.end > pair[1].0.start)
+        {
+            bail!(
+                BadSite,
+                "site {first} in {} overlaps site {second} or its return address; correct its size, or use a patchpoint for a shadow",
+                module.name_of(function.code.start)
+            );
+        }
+    }
+    sites.sort_by_key(|site| (site.bytes.start, site.bytes.end));
+    Ok(sites.into())
+}
+
+fn span_of(description: &SiteDescription, offset: usize, code: &[u8]) -> Result<Range<usize>> {
+    let size = description.size as usize;
+    let start = if description.kind == SiteKind::Statepoint {
+        offset.checked_sub(size)
+    } else {
+        Some(offset)
+    };
+    match start {
+        Some(start) if start + size <= code.len() => Ok(start..start + size),
+        _ => bail!(
+            BadSite,
+            "its {size} bytes pass the end of the function; correct its size, or use a patchpoint for a shadow"
+        ),
+    }
+}
+
+impl SiteInfo {
+    fn new(
+        function: &Function,
+        record: &Record<'_>,
+        index: u32,
+        description: &SiteDescription,
+        span: Range<usize>,
+        code: &[u8],
+    ) -> Result<Self> {
+        check_values(description, record)?;
+        let constant_target = check_bytes(description, span.clone(), code)?;
+        let types = description.arguments.iter().copied();
+        let located = |(location, ty)| Located { location, ty };
+        let (arguments, result): (Box<[Located]>, _) = if description.convention
+            == Convention::AnyReg
+        {
+            let mut locations = record.locations().take(description.first_value());
+            if locations.clone().any(|location| register_of(location).is_none()) {
+                bail!(
+                    BadSite,
+                    "it is described as anyregcc, but an argument or its result is not in a register"
+                );
+            }
+            let result = description.result.and_then(|_| locations.next());
+            (locations.zip(types).map(located).collect(), result)
+        } else {
+            (
+                arch::argument_locations(types.clone()).zip(types).map(located).collect(),
+                description.result.and_then(arch::result_location),
+            )
+        };
+
+        let values = record.locations().skip(description.first_value());
+        let on_entry = values.clone().chain(arguments.iter().map(|argument| argument.location));
+        let is_used =
+            |register: u16| on_entry.clone().any(|location| base_of(location) == Some(register));
+        let is_whole = arguments.len() == description.arguments.len();
+        let spare = match description.convention {
+            Convention::C => Some(arch::SPARE_IN_C_CALLS),
+            _ => result.and_then(register_of).filter(|&register| arch::is_general(register)),
+        };
+        let start = function.code.start;
+        Ok(Self {
+            id: description.renamed_from.unwrap_or(record.id()),
+            function: start,
+            bytes: start + span.start..start + span.end,
+            resume: description
+                .resume_offset(record.offset() as usize)
+                .map_or(0, |offset| start + offset),
+            description: index,
+            keeps_all_registers: description.convention != Convention::C
+                || !is_whole
+                || values.filter_map(base_of).any(arch::is_vector),
+            spare: spare.filter(|&register| is_whole && !is_used(register)),
+            arguments,
+            result,
+            target: description.target.or(constant_target),
+            count: AtomicU64::new(0),
+            redirect: AtomicUsize::new(0),
+        })
+    }
+
+    pub(crate) fn operands(&self, description: &SiteDescription) -> Operands {
+        let scalar = |location: Location, ty: ValueType| {
+            let register = register_of(location).filter(|_| !is_vector(ty))?;
+            // The upper sixteen of AVX-512 need another encoding.
+            let is_encodable = arch::is_general(register)
+                || (arch::FIRST_VECTOR..arch::FIRST_VECTOR + 32).contains(&register);
+            is_encodable.then_some(Operand {
+                register,
+                bytes: byte_size(ty) as u8,
+                is_bit: ty == ValueType::I1,
+            })
+        };
+        let argument = |index: usize| {
+            self.arguments.get(index).and_then(|argument| scalar(argument.location, argument.ty))
+        };
+        Operands {
+            arguments: (0..description.arguments.len()).map(argument).collect(),
+            result: self
+                .result
+                .zip(description.result)
+                .and_then(|(location, ty)| scalar(location, ty)),
+            has_result: description.result.is_some(),
+            spare: self.spare,
+            may_call: description.convention != Convention::AnyReg,
+        }
+    }
+
+    /// Whether a reference is among the arguments that cannot be located.
+    pub(crate) fn hides_references(&self, description: &SiteDescription) -> bool {
+        description.arguments[self.arguments.len()..].iter().any(|&ty| reference_count(ty) > 0)
+    }
+}
+
+fn register_of(location: Location) -> Option<u16> {
+    match location.kind {
+        LocationKind::Register { register, bit_offset: 0 }
+            if arch::is_general(register) || arch::is_vector(register) =>
+        {
+            Some(register)
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn base_of(location: Location) -> Option<u16> {
+    match location.kind {
+        LocationKind::Register { register, .. }
+        | LocationKind::Direct { register, .. }
+        | LocationKind::Indirect { register, .. } => Some(register),
+        LocationKind::Constant(_) => None,
+    }
+}
+
+/// Returns the target of a call that LLVM put there.
+fn check_bytes(
+    description: &SiteDescription,
+    span: Range<usize>,
+    code: &[u8],
+) -> Result<Option<usize>> {
+    let (bytes, size) = (&code[span.clone()], description.size);
+    let is_stock_guard = description.role == Role::Guard && size == 0;
+    if description.role != Role::Plain && !is_stock_guard && bytes.len() < host::BRANCH {
+        bail!(BadSite, "it reserves {size} bytes, but a call needs {}", host::BRANCH);
+    }
+    if description.kind == SiteKind::Stackmap {
+        if description.role != Role::Plain
+            && arch::shadow_may_be_entered(code, span.start..span.start + host::BRANCH)
+        {
+            bail!(
+                BadSite,
+                "its shadow may be reached by a branch that does not pass it; use a patchpoint"
+            );
+        }
+        return Ok(None);
+    }
+    let call = host::patchpoint_call(bytes).filter(|_| description.kind == SiteKind::Patchpoint);
+    if !host::is_padding(&bytes[call.map_or(0, |(_, len)| len)..]) {
+        bail!(
+            BadSite,
+            "it is described as reserving {size} bytes, but they are not the padding that LLVM emits; check its kind and size"
+        );
+    }
+    Ok(call.map(|(target, _)| target))
+}
+
+/// Checks that the live values can be read as described, so that reading them cannot fail.
+pub(super) fn check_values(description: &SiteDescription, record: &Record<'_>) -> Result<()> {
+    let values = match description.kind {
+        SiteKind::Statepoint => {
+            record.statepoint().map_err(|error| error!(BadSite, "{error}"))?.deopt_values().len()
+        }
+        _ => record.locations().len().checked_sub(description.first_value()).ok_or_else(|| {
+            error!(BadSite, "it is described as anyregcc with more arguments than it has")
+        })?,
+    };
+    if let Some(types) = description.values.as_ref().filter(|types| types.len() != values) {
+        bail!(BadSite, "it is described with {} live values, but has {values}", types.len());
+    }
+    for (index, location) in
+        record.locations().skip(description.first_value()).take(values).enumerate()
+    {
+        let bytes = description
+            .values
+            .as_ref()
+            .map_or(usize::from(location.size).min(64), |types| byte_size(types[index]));
+        let is_readable = match location.kind {
+            LocationKind::Constant(_) => true,
+            LocationKind::Direct { register, .. } => arch::is_general(register),
+            LocationKind::Indirect { register, .. } => {
+                arch::is_general(register) && bytes <= location.size.into()
+            }
+            LocationKind::Register { register, bit_offset } if arch::is_general(register) => {
+                bit_offset < 64 && bytes <= 8
+            }
+            LocationKind::Register { register, bit_offset } => {
+                arch::is_vector(register)
+                    && bit_offset == 0
+                    && bytes <= usize::from(location.size).min(arch::WIDEST_VECTOR)
+            }
+        };
+        if !is_readable {
+            bail!(
+                BadSite,
+                "live value {index} is at {location}, which cannot hold the {bytes} bytes described"
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,212 @@
+//! A thread that runs managed code, and the transition into it.
+
+use std::cell::{Cell, UnsafeCell};
+use std::ptr::{null, null_mut};
+use std::rc::Rc;
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use stackmap_parser::LocationKind;
+use stackmap_parser::sites::ValueType;
+
+use crate::arch::{self, EntryBlock};
+use crate::attachment::{Attachment, OnDrop, free_retired_now};
+use crate::error::{Result, bail};
+use crate::frame::Frame;
+use crate::function::Function;
+use crate::thread::{Activity, Entry, Failure};
+use crate::value::Value;
+use crate::world::{World, visit_frames};
+
+thread_local! {
+    /// The mutator that made the newest call into managed code.
+    pub(crate) static CURRENT: Cell<*const Mutator> = const { Cell::new(null()) };
+}
+
+/// A thread that is attached to a [`Runtime`](crate::Runtime), and so may run managed code.
+///
+/// A pause waits for every attached thread. So it must [`poll`](Self::poll) now and then, as
+/// compiled code does, and wait for other threads only inside [`blocking`](Self::blocking). The
+/// thread detaches when the last clone is dropped.
+#[derive(Clone)]
+pub struct Mutator(pub(crate) Rc<Attachment>);
+
+impl std::fmt::Debug for Mutator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Mutator").field("thread", &self.0.thread.id).finish_non_exhaustive()
+    }
+}
+
+impl Mutator {
+    /// Calls a function whose arguments and result are integers, pointers or references.
+    ///
+    /// If a handler fails or panics, the managed frames of this call are dropped without running
+    /// their landing pads, and the error is returned or the panic goes on from here.
+    ///
+    /// # Errors
+    /// If the function's code was invalidated or dropped, or a handler fails.
+    ///
+    /// # Safety
+    /// The function has the C convention, takes such arguments, and is sound to run with these.
+    #[inline]
+    pub unsafe fn call(&self, function: &Function, arguments: &[u64]) -> Result<u64> {
+        if arguments.len() > arch::INTEGER_ARGUMENTS.len() {
+            let values: Vec<Value> = arguments.iter().copied().map(Value::I64).collect();
+            // SAFETY: the caller's promise.
+            return unsafe { self.call_typed(function, &values, ValueType::I64) }
+                .map(|result| result.bits());
+        }
+        let mut block = EntryBlock::default();
+        block.integers[..arguments.len()].copy_from_slice(arguments);
+        // SAFETY: the caller's promise.
+        unsafe { self.enter(function, block, |block| block.integers[0]) }
+    }
+
+    /// As [`call`](Self::call), also for floats, and vectors of up to 16 bytes.
+    ///
+    /// # Safety
+    /// The function has the C convention, takes such arguments, and is sound to run with these.
+    pub unsafe fn call_typed(
+        &self,
+        function: &Function,
+        arguments: &[Value],
+        result: ValueType,
+    ) -> Result<Value> {
+        let (mut block, mut stack, mut placed) = (EntryBlock::default(), Vec::new(), 0);
+        for (location, value) in
+            arch::argument_locations(arguments.iter().map(Value::ty)).zip(arguments)
+        {
+            match location.kind {
+                LocationKind::Register { register, .. } => {
+                    match arch::INTEGER_ARGUMENTS.iter().position(|&other| other == register) {
+                        Some(index) => block.integers[index] = value.bits(),
+                        None => {
+                            block.vectors[usize::from(register - arch::FIRST_VECTOR)] =
+                                value.low_bytes()
+                        }
+                    }
+                }
+                LocationKind::Indirect { offset, .. } => {
+                    stack.resize(offset as usize, 0);
+                    stack.extend(&value.low_bytes()[..location.size.into()]);
+                }
+                _ => unreachable!("an argument is in a register or on the stack"),
+            }
+            placed += 1;
+        }
+        let Some(location) = arch::result_location(result).filter(|_| placed == arguments.len())
+        else {
+            bail!(
+                BadCase,
+                "only scalars and vectors of up to 16 bytes can be passed or returned; pass a pointer"
+            );
+        };
+        stack.resize(stack.len().next_multiple_of(16), 0);
+        (block.stack_arguments, block.stack_bytes) =
+            (stack.as_ptr().expose_provenance(), stack.len());
+        let read = |block: &EntryBlock| match location.kind {
+            LocationKind::Register { register: arch::INTEGER_RESULT, .. } => {
+                Value::from_bits(block.integers[0], result)
+            }
+            _ => Value::from_bytes(&block.vectors[0], result),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.enter(function, block, read) }
+    }
+
+    #[inline]
+    unsafe fn enter<R>(
+        &self,
+        function: &Function,
+        block: EntryBlock,
+        read: impl FnOnce(&EntryBlock) -> R,
+    ) -> Result<R> {
+        let (attachment, thread) = (&*self.0, &*self.0.thread);
+        let _running = attachment.run("call managed code")?;
+        let (outer_exit, depth) =
+            (thread.exit.load(Ordering::Relaxed), thread.entries.load(Ordering::Relaxed));
+        let entry = Entry { block: UnsafeCell::new(block), outer_exit, failure: Cell::new(None) };
+        let (outer_entry, outer_mutator) =
+            (attachment.entry.replace(&entry), CURRENT.replace(self));
+        thread.exit.store(null_mut(), Ordering::Relaxed);
+        thread.entries.store(depth + 1, Ordering::Relaxed);
+        attachment.activity.set(Activity::Managed);
+        thread.reader.enter();
+        // An exception may unwind through here.
+        let leave = OnDrop(|| {
+            thread.reader.leave();
+            attachment.activity.set(Activity::Native);
+            thread.entries.store(depth, Ordering::Release);
+            thread.exit.store(outer_exit, Ordering::Relaxed);
+            attachment.entry.set(outer_entry);
+            CURRENT.set(outer_mutator);
+        });
+        // Whoever frees code runs a barrier for us between retiring it and reading `entries`.
+        compiler_fence(Ordering::SeqCst);
+        if !function.is_live() {
+            bail!(
+                Invalidated,
+                "the function at {:#x} has been invalidated or unloaded",
+                function.address()
+            );
+        }
+        // SAFETY: the caller's promise, and the thread is now marked as being in managed code.
+        unsafe { arch::enter(entry.block.get(), function.address()) };
+        drop(leave);
+        if depth == 0 && attachment.shared.has_retired.load(Ordering::Relaxed) {
+            thread.diverted.lock().clear();
+            free_retired_now(&attachment.shared);
+        }
+        match entry.failure.take() {
+            // SAFETY: the call is over, so nothing else refers to the block.
+            None => Ok(read(unsafe { &*entry.block.get() })),
+            Some(Failure::Error(error)) => Err(error),
+            Some(Failure::Panic(payload)) => std::panic::resume_unwind(payload),
+        }
+    }
+
+    /// Lets a pause that another thread has asked for go ahead. References held by native code may
+    /// be stale afterwards. In the handler of a patchpoint, it does nothing.
+    #[inline]
+    pub fn poll(&self) {
+        if self.0.shared.poll.load(Ordering::Relaxed) != 0 {
+            self.0.answer_poll();
+        }
+    }
+
+    /// Runs `wait` without holding up other threads' pauses, so it must not touch the heap. In the
+    /// handler of a patchpoint, which cannot let a collection happen, it does hold them up.
+    pub fn blocking<R>(&self, wait: impl FnOnce() -> R) -> R {
+        self.0.blocking(wait)
+    }
+
+    /// Stops all attached threads, runs `work`, and lets them go on. If other threads ask at the
+    /// same time, their pauses may come first.
+    ///
+    /// ```
+    /// # fn forward(reference: u64) -> u64 { reference }
+    /// # let mutator = stackmap_runtime::Runtime::new()?.attach()?;
+    /// mutator.stop_the_world(|world| {
+    ///     // SAFETY: `forward` gives the object's new address.
+    ///     world.for_each_root(|root| unsafe { root.set(forward(root.get())) })
+    /// })??;
+    /// # Ok::<(), stackmap_runtime::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// In the handler of a patchpoint, in a leaf function, or during this thread's own pause.
+    pub fn stop_the_world<R>(&self, work: impl FnOnce(&mut World<'_>) -> R) -> Result<R> {
+        // SAFETY: `pause` runs the closure with the world stopped.
+        self.0.pause("stop the world", || work(&mut unsafe { World::new(&self.0) }))
+    }
+
+    /// Visits this thread's managed frames, newest first, as for a backtrace.
+    ///
+    /// # Errors
+    /// If a frame cannot be unwound, in a leaf function, or during this thread's own pause.
+    #[inline]
+    pub fn for_each_frame(&self, visit: impl FnMut(&Frame<'_>)) -> Result<()> {
+        let _running = self.0.run("walk the stack")?;
+        // SAFETY: it is this thread, and it is running native code.
+        unsafe { visit_frames(&self.0, &self.0.thread, visit) }
+    }
+}

@@ -1,0 +1,328 @@
+//! The entry point.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+use stackmap_parser::sites::ValueType;
+use stackmap_patcher::{Barrier, CodeSpace, Mapping, Patcher, Reach};
+
+use crate::attachment::Attachment;
+use crate::cache::{Caches, Case, Key, MOST_CASES};
+use crate::call::Call;
+use crate::code::Code;
+use crate::debug::PerfMap;
+use crate::error::{Cause, Error, Result, bail, error};
+use crate::exit::RuntimeFunction;
+use crate::foreign::{self, Linked};
+use crate::function::Function;
+use crate::invalidate::Assumption;
+use crate::lazy::LazyStub;
+use crate::load::{self, LoadOptions};
+use crate::mutator::Mutator;
+use crate::options::Options;
+use crate::reply::Reply;
+use crate::shared::Shared;
+use crate::site::{self, Site};
+use crate::writer::Writer;
+use crate::{arch, arm, exit, fork};
+
+/// Loaded code, its caches, and the threads that run it. Clones are the same runtime.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+/// A snapshot of a runtime's mode and use of memory.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// How code is mapped.
+    pub mapping: Mapping,
+    /// How patches are made visible to other threads.
+    pub barrier: Barrier,
+    /// The bytes of loaded code, its data, and stubs.
+    pub code_bytes: usize,
+    /// How many bodies of code are in memory, including the retired ones.
+    pub modules: usize,
+    /// How many have been dropped or invalidated, but may still be on a stack.
+    pub retired_modules: usize,
+    /// How many threads are attached.
+    pub threads: usize,
+}
+
+impl std::fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Runtime").field(&self.status()).finish()
+    }
+}
+
+impl Runtime {
+    /// A runtime with the default options.
+    ///
+    /// # Errors
+    /// If the host allows no executable memory.
+    pub fn new() -> Result<Self> {
+        Self::with_options(Options::new())
+    }
+
+    /// A runtime with these options.
+    ///
+    /// # Errors
+    /// If an option is out of range, or the host allows no executable memory.
+    pub fn with_options(mut options: Options) -> Result<Self> {
+        arch::check_processor().map_err(|reason| error!(System, "{reason}"))?;
+        if !(1..=MOST_CASES).contains(&options.polymorphic_limit) {
+            bail!(
+                BadCase,
+                "the polymorphic limit is {}, but must be from 1 to {MOST_CASES}",
+                options.polymorphic_limit
+            );
+        }
+        if options.barrier == Barrier::Membarrier {
+            options.barrier = Barrier::detect();
+        }
+        let space = CodeSpace::new(options.mapping, options.code_limit);
+        let (thunks, thunk_memory) = exit::thunks(&space)?;
+        let perf_map = options.perf_map.then(PerfMap::new).transpose()?.map(Arc::new);
+        if let Some(perf_map) = &perf_map {
+            perf_map.add(thunk_memory.text().addresses(), "stackmap runtime thunks");
+        }
+        let (patcher, caches) = (
+            Patcher::new(space.clone(), options.barrier),
+            Caches::new(options.polymorphic_limit, perf_map.clone()),
+        );
+        let shared = Arc::new(Shared {
+            writer: Mutex::new(Writer::new(patcher, caches)),
+            registry: Default::default(),
+            handshake: Default::default(),
+            poll: Default::default(),
+            has_retired: Default::default(),
+            clears: Default::default(),
+            functions: Default::default(),
+            options,
+            space,
+            thunks,
+            _thunk_memory: thunk_memory,
+            perf_map,
+        });
+        fork::watch(&shared);
+        Ok(Self(shared))
+    }
+
+    /// Attaches the current thread, or gives another handle if it is attached already.
+    ///
+    /// # Errors
+    /// If the host allows neither kind of [`Barrier`].
+    pub fn attach(&self) -> Result<Mutator> {
+        Attachment::attach(&self.0).map(Mutator)
+    }
+
+    /// Loads and links a relocatable ELF object, and arms its sites. On an error nothing stays mapped.
+    ///
+    /// # Errors
+    /// If the object is malformed or over 32 MiB of code, a symbol cannot be resolved, a site
+    /// disagrees with its description, an assumption has failed, or memory has run out.
+    ///
+    /// # Safety
+    /// The stack maps, unwind tables and site descriptions are true of the code. Each symbol is
+    /// what the code takes it for, and each handler replies with something that the code can use.
+    /// The code is entered only through [`Mutator::call`], and reaches a `Mutator` only through
+    /// handlers, runtime functions and lazy stubs. No raw address in it is called once it has been
+    /// dropped or invalidated.
+    pub unsafe fn load(&self, object: &[u8], options: &LoadOptions) -> Result<Code> {
+        // SAFETY: the caller's promise.
+        unsafe { load::load(&self.0, object, options) }
+    }
+
+    /// Registers the executable and each shared library that has stack maps and is not yet
+    /// registered, and arms their sites in place. Call it again after `dlopen`.
+    ///
+    /// # Errors
+    /// As [`register_linked`](Self::register_linked). Then this call has registered nothing.
+    ///
+    /// # Safety
+    /// As [`register_linked`](Self::register_linked), and no library is closed during the call.
+    pub unsafe fn register_process(&self, options: &LoadOptions) -> Result<Vec<Code>> {
+        let is_new = |linked: &Linked| !linked.code().any(|code| self.0.registry.overlaps(code));
+        // SAFETY: the caller's promise.
+        Linked::all()
+            .iter()
+            .filter(|linked| is_new(linked))
+            .filter_map(|linked| unsafe { self.register(linked, options) }.transpose())
+            .collect()
+    }
+
+    /// Registers the executable or shared library that holds `address`, and arms its sites in place.
+    ///
+    /// # Errors
+    /// If it has no stack maps, or the linker has left one describing the wrong code, and as
+    /// [`load`](Self::load).
+    ///
+    /// # Safety
+    /// As [`load`](Self::load). Also, no thread runs its managed code until this returns, and it
+    /// stays mapped until [`Code::unload`] has succeeded.
+    pub unsafe fn register_linked(&self, address: usize, options: &LoadOptions) -> Result<Code> {
+        let Some(linked) = Linked::all().into_iter().find(|linked| linked.contains(address)) else {
+            bail!(BadCode, "{address:#x} is not in the executable or a shared library");
+        };
+        // SAFETY: the caller's promise.
+        let code = unsafe { self.register(&linked, options) }?;
+        code.ok_or_else(|| {
+            error!(
+                BadCode,
+                "{} has no stack maps; --gc-sections drops those that have no site table",
+                linked.path.display()
+            )
+        })
+    }
+
+    unsafe fn register(&self, linked: &Linked, options: &LoadOptions) -> Result<Option<Code>> {
+        // SAFETY: the promises of the public functions.
+        let register = || unsafe {
+            linked.image()?.map(|image| load::register(&self.0, image, options)).transpose()
+        };
+        register().map_err(|error: Error| error.about(linked.path.display()))
+    }
+
+    /// Registers one object that another JIT has loaded and finalized, from the addresses of its
+    /// `.llvm_stackmaps`, its `.eh_frame` and, if it has one, its `.note.stackmap`.
+    ///
+    /// # Errors
+    /// As [`load`](Self::load).
+    ///
+    /// # Safety
+    /// As [`register_linked`](Self::register_linked), and the addresses are those sections'. The
+    /// code's pages hold nothing writable.
+    pub unsafe fn register_jit(
+        &self,
+        stack_maps: usize,
+        eh_frame: usize,
+        site_table: Option<usize>,
+        options: &LoadOptions,
+    ) -> Result<Code> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            load::register(&self.0, foreign::jit_image(stack_maps, eh_frame, site_table)?, options)
+        }
+    }
+
+    /// Defines a function that managed code calls by `name`, with the C convention, and that may
+    /// collect. The references among its `parameters` are roots while it runs.
+    ///
+    /// It lives as long as the runtime, so a handler that holds the runtime keeps both forever.
+    ///
+    /// ```
+    /// use stackmap_runtime::{Runtime, ValueType};
+    ///
+    /// let runtime = Runtime::new()?;
+    /// let double = runtime.define("double", &[ValueType::I64], |call| 2 * call.argument(0))?;
+    /// // SAFETY: it takes one integer.
+    /// assert_eq!(unsafe { runtime.attach()?.call(&double, &[21]) }?, 42);
+    /// # Ok::<(), stackmap_runtime::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the name is taken, a parameter is not a scalar or a vector of up to 16 bytes, or memory
+    /// has run out.
+    pub fn define<R: Into<Reply>>(
+        &self,
+        name: &str,
+        parameters: &[ValueType],
+        handler: impl Fn(&Call<'_>) -> R + Send + Sync + 'static,
+    ) -> Result<Function> {
+        let function = RuntimeFunction::new(parameters, handler)
+            .map_err(|error| error.about(format_args!("runtime function {name:?}")))?;
+        let function = Arc::new(function);
+        let thunk = exit::thunk(arch::leave_by_call, Arc::as_ptr(&function).cast());
+        let defined =
+            Arc::new((arm::place(&self.0.space, &thunk, &Reach::anywhere())?, function as _));
+        self.0.write(|writer| {
+            let mut functions = (**self.0.functions.load()).clone();
+            if functions.insert(name.into(), defined.clone()).is_some() {
+                bail!(Symbol, "the runtime function {name:?} is already defined");
+            }
+            writer.synchronize();
+            self.0.functions.store(functions.into());
+            Ok(())
+        })?;
+        if let Some(perf_map) = &self.0.perf_map {
+            perf_map.add(defined.0.text().addresses(), format_args!("thunk to {name}"));
+        }
+        Ok(Function::from_address(defined.0.start()))
+    }
+
+    /// Makes a stub that calls `compile` when it has no code. The VM keeps the [`Code`] of the
+    /// function that it returns. If it fails, the error comes out of [`Mutator::call`], and the
+    /// next call tries again.
+    ///
+    /// It may collect: the references among `parameters` are roots meanwhile. The list may stop
+    /// after the last reference.
+    ///
+    /// # Errors
+    /// As [`define`](Self::define).
+    ///
+    /// # Safety
+    /// The function that `compile` returns is sound to call in the stub's place.
+    pub unsafe fn lazy_stub<E: Into<Cause>>(
+        &self,
+        parameters: &[ValueType],
+        compile: impl Fn(&Call<'_>) -> Result<Function, E> + Send + Sync + 'static,
+    ) -> Result<LazyStub> {
+        LazyStub::new(
+            &self.0,
+            parameters,
+            Box::new(move |call| compile(call).map_err(|error| Error::from_handler(error.into()))),
+        )
+    }
+
+    /// A new assumption, which holds until it is invalidated.
+    pub fn assumption(&self) -> Assumption {
+        Assumption::new(&self.0)
+    }
+
+    /// As [`Site::add`] for each pair, with one barrier for all.
+    ///
+    /// # Errors
+    /// The first that any site gave. The other cases are still added.
+    ///
+    /// # Safety
+    /// As [`Site::add`].
+    pub unsafe fn add_cases<'a>(
+        &self,
+        cases: impl IntoIterator<Item = (&'a Site, Case)>,
+    ) -> Result<()> {
+        let cases = Vec::from_iter(cases);
+        let failure = self.0.write(|writer| {
+            writer.patch(|caches, batch| {
+                let failures = cases.into_iter().filter_map(|(site, case)| {
+                    let added = site
+                        .key_in(&self.0)
+                        .and_then(|key| site::add(&self.0, key, case, |_| true, caches, batch));
+                    Some((site, added.err()?))
+                });
+                failures.reduce(|first, _| first)
+            })
+        });
+        failure.map_or(Ok(()), |(site, error)| Err(site.named(error)))
+    }
+
+    /// Removes every case that [depends on](Case::depends_on) `key`. Call it after changing what
+    /// the key stands for. No hit on such a case begins once it has returned.
+    pub fn clear_caches(&self, key: u64) {
+        self.0.write(|writer| {
+            self.0.clears.fetch_add(1, Ordering::Release);
+            writer.clear(Key::Vm(key));
+        });
+    }
+
+    /// Its mode and use of memory.
+    pub fn status(&self) -> Status {
+        let writer = self.0.lock();
+        Status {
+            mapping: self.0.space.mapping(),
+            barrier: self.0.options.barrier,
+            code_bytes: self.0.space.used(),
+            modules: writer.modules.len(),
+            retired_modules: writer.retired.len(),
+            threads: writer.threads.len(),
+        }
+    }
+}

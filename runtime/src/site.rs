@@ -1,0 +1,227 @@
+//! A VM's handle to one site.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+
+use stackmap_parser::sites::{Convention, SiteKind};
+use stackmap_patcher::{Batch, Operand};
+
+use crate::cache::{CacheState, Caches, Case, Held, SiteKey};
+use crate::error::{Error, Result, error};
+use crate::module::Module;
+use crate::shared::Shared;
+
+/// A patchpoint, a statepoint with patch bytes, a stackmap or a guard, in loaded code.
+///
+/// Any thread may change a site while others run it. Once its code is freed, changes are errors.
+#[derive(Clone, Debug)]
+pub struct Site {
+    shared: Weak<Shared>,
+    module: Weak<Module>,
+    key: SiteKey,
+    id: u64,
+    address: usize,
+    size: usize,
+    kind: SiteKind,
+}
+
+impl Site {
+    pub(crate) fn new(shared: &Arc<Shared>, module: &Module, index: usize) -> Self {
+        let site = &module.sites[index];
+        let description = module.description(site.description);
+        Self {
+            shared: Arc::downgrade(shared),
+            module: module.this.clone(),
+            key: SiteKey { module: module.id, index },
+            id: site.id,
+            address: site.bytes.start,
+            size: description.size as usize,
+            kind: description.kind,
+        }
+    }
+
+    /// The ID that the front end gave it. Inlining and unrolling make several sites with one ID.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The address of its first byte.
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// How many bytes it reserves.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The intrinsic that it came from.
+    pub fn kind(&self) -> SiteKind {
+        self.kind
+    }
+
+    /// How often it has missed or, for a guard or invalidation point, deoptimized. Hits are not
+    /// counted, so they cost nothing. Zero once its code is freed.
+    pub fn count(&self) -> u64 {
+        self.module
+            .upgrade()
+            .map_or(0, |module| module.sites[self.key.index].count.load(Ordering::Relaxed))
+    }
+
+    /// The state of its cache, or `None` if it cannot hold one or its code is freed.
+    pub fn state(&self) -> Option<CacheState> {
+        Some(self.shared.upgrade()?.lock().caches.get(self.key).ok()?.state())
+    }
+
+    /// Adds a case, or replaces the one with the same guards, and returns the new state.
+    ///
+    /// The case is dropped if the site is backing off, or if it calls code that has been retired.
+    /// Past the polymorphic limit it goes in a table, or is dropped if its last guard does not
+    /// compare a whole word or the site already probes four forms of case.
+    ///
+    /// # Errors
+    /// If the site cannot run the case, or code memory has run out. The site is then unchanged.
+    ///
+    /// # Safety
+    /// For all arguments that reach the site, each guard may be evaluated if those before it hold,
+    /// and the actions are right if they all do.
+    #[inline]
+    pub unsafe fn add(&self, case: Case) -> Result<CacheState> {
+        self.change(|shared, caches, batch| add(shared, self.key, case, |_| true, caches, batch))
+    }
+
+    /// Makes the site call the function at `address`, in place of all that it did. An `anyregcc`
+    /// site calls it by the C convention too, with every register saved.
+    ///
+    /// # Errors
+    /// As [`add`](Self::add).
+    ///
+    /// # Safety
+    /// The function has the site's signature, and is sound to call from it.
+    pub unsafe fn redirect(&self, address: usize) -> Result<()> {
+        let module = self.module.upgrade().ok_or_else(|| self.freed())?;
+        let site = &module.sites[self.key.index];
+        let is_anyreg = module.description(site.description).convention == Convention::AnyReg;
+        self.change(|shared, caches, batch| {
+            let held =
+                Held::new(Case::new().call(address), |target| shared.registry.owner_of(target));
+            let mut held = held.ok_or_else(|| {
+                error!(Invalidated, "the function at {address:#x} has been unloaded")
+            })?;
+            if is_anyreg {
+                held.call_by_way_of(shared.thunks.redirect);
+            }
+            let before = site.redirect.swap(address, Ordering::AcqRel);
+            caches
+                .replace(self.key, Some(held), None, batch)
+                .inspect_err(|_| site.redirect.store(before, Ordering::Release))
+        })
+    }
+
+    /// Makes the site run these instructions, in place of all that it did.
+    ///
+    /// # Errors
+    /// If they do not fit beside the gate and the site's call. The site is then unchanged.
+    ///
+    /// # Safety
+    /// They are position-independent, make no call, and either run off their end or jump to
+    /// [`miss_address`](Self::miss_address) with the operands intact. They change no register but
+    /// the result and those that the site's convention lets a callee change.
+    pub unsafe fn install_bytes(&self, instructions: &[u8]) -> Result<()> {
+        self.change(|_, caches, batch| {
+            caches.replace(self.key, None, Some(instructions.into()), batch)
+        })
+    }
+
+    /// Makes the site do what it did when it was loaded, and ends any back-off.
+    ///
+    /// # Errors
+    /// If it cannot hold a cache, or its code is freed.
+    #[inline]
+    pub fn reset(&self) -> Result<()> {
+        self.change(|_, caches, batch| caches.reset(self.key, batch))
+    }
+
+    /// The DWARF number of the register that holds an argument, for [`install_bytes`](Self::install_bytes).
+    pub fn argument_register(&self, index: usize) -> Option<u16> {
+        self.register(|operands| *operands.arguments.get(index)?)
+    }
+
+    /// The DWARF number of the register for the result. An argument may be in it too.
+    pub fn result_register(&self) -> Option<u16> {
+        self.register(|operands| operands.result)
+    }
+
+    /// Where the VM's own bytes jump to in order to miss.
+    pub fn miss_address(&self) -> Option<usize> {
+        Some(self.shared.upgrade()?.lock().caches.get(self.key).ok()?.patch.way_out())
+    }
+
+    /// A copy of its bytes as they are now, or `None` if its code is freed.
+    pub fn machine_code(&self) -> Option<Vec<u8>> {
+        let shared = self.shared.upgrade()?;
+        let writer = shared.lock();
+        let module = &writer.modules.get(&self.key.module)?.module;
+        let text = module.image.code_at(module.sites[self.key.index].bytes.clone())?;
+        // SAFETY: the module is loaded, and code is written only under the lock held here.
+        Some(unsafe { text.bytes() }.to_vec())
+    }
+
+    fn register(
+        &self,
+        choose: impl FnOnce(&stackmap_patcher::Operands) -> Option<Operand>,
+    ) -> Option<u16> {
+        Some(
+            choose(self.shared.upgrade()?.lock().caches.get(self.key).ok()?.patch.operands())?
+                .register,
+        )
+    }
+
+    #[inline]
+    fn change<R>(
+        &self,
+        change: impl FnOnce(&Shared, &mut Caches, &mut Batch<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let shared = self.shared.upgrade().ok_or_else(|| self.freed())?;
+        shared
+            .write(|writer| writer.patch(|caches, batch| change(&shared, caches, batch)))
+            .map_err(|error| self.named(error))
+    }
+
+    /// Its key, if it is one of this runtime's.
+    pub(crate) fn key_in(&self, shared: &Shared) -> Result<SiteKey> {
+        if std::ptr::eq(self.shared.as_ptr(), shared) {
+            Ok(self.key)
+        } else {
+            Err(error!(WrongState, "it belongs to another runtime"))
+        }
+    }
+
+    fn freed(&self) -> Error {
+        self.named(error!(Invalidated, "its code has been unloaded"))
+    }
+
+    #[cold]
+    pub(crate) fn named(&self, error: Error) -> Error {
+        match self.module.upgrade() {
+            Some(module) => error.about(module.site_name(&module.sites[self.key.index])),
+            None => error.about(format_args!("site {}", self.id)),
+        }
+    }
+}
+
+/// Adds a case, unless its callee is gone or `is_current` says that it is stale.
+#[inline]
+pub(crate) fn add(
+    shared: &Shared,
+    site: SiteKey,
+    case: Case,
+    is_current: impl FnOnce(&Held) -> bool,
+    caches: &mut Caches,
+    batch: &mut Batch<'_>,
+) -> Result<CacheState> {
+    match Held::new(case, |target| shared.registry.owner_of(target)).filter(is_current) {
+        Some(held) => caches.add(site, held, batch),
+        None => Ok(caches.get(site)?.state()),
+    }
+}
