@@ -10,7 +10,7 @@ use inkwell::targets::TargetMachine;
 use crate::check::{self, Platform, Stage};
 use crate::elf::{self, Outcome};
 use crate::error::{Error, ErrorKind, Result, refuse};
-use crate::ir::{Draft, Machine, ProcessOptions};
+use crate::ir::{self, Draft, Machine, ProcessOptions};
 use crate::options::{Level, Options};
 use crate::passes::lower::{self, Shadows};
 use crate::passes::{allocas, collector, functions, inlining, polls, raise, targets};
@@ -49,6 +49,22 @@ struct Attempt {
 
 fn from_llvm(message: String) -> Error {
     Error::new(ErrorKind::CodeGeneration, message)
+}
+
+/// The code generator's errors are nearly all about inline assembly, but do not say whose.
+fn blame_assembly(module: &Module<'_>, message: String) -> Error {
+    let has_assembly = |f: &ir::Function<'_>| f.calls().iter().any(|c| c.callee().is_inline_asm());
+    let suspects = ir::Module::of(module).definitions().filter(has_assembly);
+    let message = message.trim_end();
+    match &suspects.map(|function| function.name()).collect::<Vec<_>>()[..] {
+        [] => from_llvm(message.to_owned()),
+        [name] => {
+            from_llvm(format!("{message}; check its inline assembly")).in_function(name.clone())
+        }
+        names => {
+            from_llvm(format!("{message}; check the inline assembly in `{}`", names.join("`, `")))
+        }
+    }
 }
 
 /// A private copy of a module that passes the verifier.
@@ -99,7 +115,7 @@ impl Compiler {
 
     /// Compiles a module, which is left as it was.
     pub fn compile(&self, module: &Module<'_>) -> Result<Vec<u8>> {
-        let held = ProcessOptions::hold(self.options.roots_in_registers);
+        let held = ProcessOptions::hold(Some(self.options.roots_in_registers));
         // On AArch64, LLVM counts instructions that emit nothing towards a shadow.
         let shadows =
             if self.target() == Target::X86_64 { Shadows::Free } else { Shadows::Reserved };
@@ -110,7 +126,10 @@ impl Compiler {
             let table = self.lower(&mut draft, attempt.shadows, &held)?;
             attempt.has_records &= !table.entries.is_empty();
             table::attach(draft.module(), &table, attempt.has_records);
-            let mut object = self.machine_for(&table)?.emit(draft, &held).map_err(from_llvm)?;
+            let mut object = self
+                .machine_for(&table)?
+                .emit(draft, &held)
+                .map_err(|message| blame_assembly(module, message))?;
             // Each retry changes the attempt for good, so there are at most two.
             match elf::finish(&mut object, &table, self.target())? {
                 Outcome::NoRecords if attempt.has_records => attempt.has_records = false,
@@ -219,7 +238,7 @@ impl Compiler {
         );
         let context = Context::create();
         let draft = draft_of(&parse_ir(&context, probe.as_bytes(), "probe")?)?;
-        let held = ProcessOptions::hold(self.options.roots_in_registers);
+        let held = ProcessOptions::hold(None);
         let object = self.machine.emit(draft, &held).map_err(from_llvm)?;
         if object.windows(library_call.len()).any(|bytes| bytes == library_call) {
             let (cpu, target) = (&self.cpu, self.target());
@@ -232,7 +251,7 @@ impl Compiler {
         let context = Context::create();
         let mut draft = draft_of(&context.create_module("probe"))?;
         self.machine.adopt(&mut draft);
-        let held = ProcessOptions::hold(self.options.roots_in_registers);
+        let held = ProcessOptions::hold(None);
         self.machine.run_passes(&mut draft, &self.passes, &held).map_err(|cause| {
             let message = format!("the pipeline is not valid: {cause}; see `opt -print-passes`");
             Error::new(ErrorKind::InvalidOption, message)

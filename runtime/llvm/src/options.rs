@@ -115,7 +115,7 @@ impl Options {
     pub(crate) fn passes(&self) -> Result<String> {
         const PROMOTE: &str = "function(mem2reg)";
         Ok(match (self.pipeline.as_deref().map(str::trim), self.level) {
-            (None, Level::O0) => format!("always-inline,{PROMOTE}"),
+            (None, Level::O0) => format!("default<O0>,{PROMOTE}"),
             (None, level) => format!("{PROMOTE},default<{level:?}>"),
             (Some(""), _) => PROMOTE.to_owned(),
             (Some(passes), _) => format!("{PROMOTE},{}", defused(passes)?),

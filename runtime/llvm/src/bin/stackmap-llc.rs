@@ -1,6 +1,7 @@
 //! Compiles LLVM IR from any front end to an object with a site table.
 
 use std::error::Error;
+use std::ffi::{CStr, c_char};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -9,6 +10,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use stackmap_llvm::inkwell::context::Context;
+use stackmap_llvm::inkwell::support::error_handling::install_fatal_error_handler;
 use stackmap_llvm::{Compiler, Level, Options, Target, parse_ir};
 
 /// Checks LLVM IR that has stack maps, and compiles it to an ELF object with a site table.
@@ -56,7 +58,17 @@ fn level(digit: &str) -> Result<Level, &'static str> {
     }
 }
 
+/// LLVM would abort after this. It is only reached by IR that has nothing to do with stack maps,
+/// such as an instruction that the processor lacks, and before any output is written.
+extern "C" fn give_up(reason: *const c_char) {
+    // SAFETY: LLVM passes a C string that outlives this call.
+    eprintln!("error: LLVM gave up: {}", unsafe { CStr::from_ptr(reason) }.to_string_lossy());
+    std::process::exit(1);
+}
+
 fn main() -> ExitCode {
+    // SAFETY: no other thread is using LLVM yet, and the handler does not return or unwind.
+    unsafe { install_fatal_error_handler(give_up) };
     match run(&Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -48,6 +48,12 @@ impl Rules {
         if let Some((name, remedy)) = foreign {
             refuse!(InvalidIr, "`{name}` is not supported; {remedy}");
         }
+        if self.has_collector && callee.name_starts_with("llvm.coro.") {
+            refuse!(
+                UntrackedReference,
+                "the collector cannot see into a coroutine's frame; lower coroutines in the front end"
+            );
+        }
         let unavailable: &[_] = match self.target {
             Target::X86_64 => &["llvm.aarch64."],
             Target::Aarch64 => &["llvm.x86.", "llvm.aarch64.sve.", "llvm.aarch64.sme."],

@@ -23,18 +23,25 @@ pub(crate) struct ProcessOptions {
 }
 
 impl ProcessOptions {
-    pub(crate) fn hold(roots_in_registers: bool) -> Self {
+    /// With `None`, where roots go does not matter to the caller.
+    pub(crate) fn hold(roots_in_registers: Option<bool>) -> Self {
         /// Whether roots go in registers, once the options have been set at all.
         static CURRENT: RwLock<Option<bool>> = RwLock::new(None);
 
         let current = CURRENT.read();
-        if *current == Some(roots_in_registers) {
+        if current.is_some() && *current == roots_in_registers.or(*current) {
             return Self { _held: current };
         }
         drop(current);
         let mut current = CURRENT.write();
-        // Working out a patchpoint's live-out registers crashes LLVM on ordinary code.
-        let mut options = vec![c"stackmap-llvm", c"-enable-patchpoint-liveness=false"];
+        let roots_in_registers = roots_in_registers.or(*current).unwrap_or(false);
+        let mut options = vec![
+            c"stackmap-llvm",
+            // Working out a patchpoint's live-out registers crashes LLVM on ordinary code.
+            c"-enable-patchpoint-liveness=false",
+            // The upgrade makes the parser abort on an invalid module that has debug information.
+            c"-disable-auto-upgrade-debug-info=true",
+        ];
         if roots_in_registers {
             options.push(c"-max-registers-for-gc-values=4");
             options.push(c"-fixup-allow-gcptr-in-csr=true");

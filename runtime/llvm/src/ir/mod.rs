@@ -1,4 +1,4 @@
-//! A safe layer over LLVM's C API, and the only part of the crate with `unsafe`.
+//! A safe layer over LLVM's C API, and the only part of the library with `unsafe`.
 //!
 //! inkwell panics on the `token` type that statepoints use, so passes work on these handles.
 //!

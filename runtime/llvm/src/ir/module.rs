@@ -22,6 +22,7 @@ pub(crate) fn parse<'ctx>(
     ir: &[u8],
     name: &str,
 ) -> Result<inkwell::module::Module<'ctx>, String> {
+    let _held = super::ProcessOptions::hold(None);
     let name = CString::new(name).unwrap_or_default();
     let (mut module, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
     // SAFETY: LLVM copies `ir` and adds the NUL that its lexer needs. The parser frees that copy,

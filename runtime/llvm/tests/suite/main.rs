@@ -1,0 +1,12 @@
+//! One test program, since linking LLVM takes longer than most of these tests.
+
+mod cases;
+mod command;
+mod emitter;
+mod hazards;
+mod linking;
+mod optimiser;
+mod rewrite;
+mod support;
+mod table;
+mod types;
