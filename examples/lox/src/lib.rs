@@ -1,0 +1,1 @@
+//! A Lox virtual machine on the stack map runtime.

@@ -1,0 +1,1 @@
+//! One small program for each feature of the runtime.
