@@ -45,9 +45,10 @@ fn refuse_scalable_vectors(function: Function<'_>) -> Result<()> {
 
 fn check_frame(function: Function<'_>) -> Result<()> {
     let attributes = function.attributes();
-    let signs = attributes.text(Key::Text("sign-return-address")).is_some_and(|how| how != "none");
+    // The runtime signs the return addresses that it diverts with key A.
+    let key = attributes.text(Key::Text("sign-return-address-key"));
     let obstacle = [
-        ("sign-return-address", signs),
+        ("sign-return-address-key", key.is_some_and(|key| key != "a_key")),
         ("ptrauth-returns", attributes.has(Key::Text("ptrauth-returns"))),
         ("split-stack", attributes.has(Key::Text("split-stack"))),
         ("naked", attributes.has(Key::Known("naked"))),
