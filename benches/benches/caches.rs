@@ -1,0 +1,3 @@
+//! The caches benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The compile benchmark.
+
+fn main() {}

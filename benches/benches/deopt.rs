@@ -1,0 +1,3 @@
+//! The deopt benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The patching benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The walk benchmark.
+
+fn main() {}
