@@ -1,0 +1,100 @@
+//! Generated programs must compute what the interpreter does, whatever moves or deoptimizes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use object::{Object, ObjectSection};
+use stackmap_parser::{Endian, LocationKind, Table};
+use stackmap_runtime::DeoptReason;
+
+use crate::support::interpreter::{Plan, run};
+use crate::support::program::Program;
+use crate::support::{Build, scale};
+
+const FLAGS: [&[&str]; 4] = [
+    &[],
+    &["--roots-in-registers"],
+    &["--omit-frame-pointers"],
+    &["--roots-in-registers", "--omit-frame-pointers", "--polls"],
+];
+
+/// The awkward things in an object's stack maps, to show that the programs really have them.
+fn features(object: &[u8]) -> HashSet<&'static str> {
+    let file = object::File::parse(object).unwrap();
+    let section = file.section_by_name(".llvm_stackmaps").unwrap().data().unwrap();
+    let base_pointer = if cfg!(target_arch = "x86_64") { 3 } else { 19 };
+    let mut found = HashSet::new();
+    for record in Table::parse(section, Endian::NATIVE).unwrap().records() {
+        let Ok(statepoint) = record.statepoint() else { continue };
+        found.extend((statepoint.allocas().len() > 0).then_some("GC alloca"));
+        found.extend(statepoint.pairs().any(|pair| pair.base != pair.derived).then_some("derived"));
+        let roots = record.locations().skip(3 + statepoint.deopt_values().len());
+        found.extend(roots.filter_map(|root| match root.kind {
+            _ if root.size == 16 => Some("vector"),
+            LocationKind::Register { .. } => Some("in a register"),
+            LocationKind::Indirect { register, .. } if register == base_pointer => Some("base pointer"),
+            _ => None,
+        }));
+    }
+    found
+}
+
+#[test]
+fn every_root_moves_in_every_shape_of_frame() {
+    let plan = Plan { collects: true, ..Plan::default() };
+    for build in Build::all() {
+        let mut seen = HashSet::new();
+        for seed in 0..scale("STRESS_PROGRAMS", 12) {
+            let program = Arc::new(Program::generate(seed));
+            let flags = FLAGS[seed as usize % FLAGS.len()];
+            let object = build.toolkit_with(&program.ir(), flags);
+            let (expected, actual) = (run(&program, None, plan), run(&program, Some(&object), plan));
+            assert_eq!((actual.result, actual.stale_roots), (expected.result, 0), "{build:?} {seed}");
+            assert!(actual.roots_seen > 0 && actual.deopts.is_empty());
+            seen.extend(features(&object));
+        }
+        let optimised = (build.level > 0).then_some("in a register");
+        for feature in ["GC alloca", "derived", "vector", "base pointer"].into_iter().chain(optimised) {
+            assert!(seen.contains(feature), "{build:?} never produced: {feature}");
+        }
+    }
+}
+
+#[test]
+fn skipping_one_root_is_noticed() {
+    let program = Arc::new(Program::generate(0));
+    let object = Build::usual().toolkit(&program.ir());
+    let expected = run(&program, None, Plan::default()).result;
+    for skipped in 0..4 {
+        let plan = Plan { collects: true, skipped_root: Some(skipped), fails_at: 0 };
+        let actual = run(&program, Some(&object), plan);
+        assert!(actual.result != expected && actual.stale_roots > 0, "root {skipped}: {actual:?}");
+    }
+}
+
+#[test]
+fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
+    let (mut reasons, mut most_frames) = (HashSet::new(), 0);
+    for build in Build::all() {
+        for seed in 100..100 + scale("STRESS_PROGRAMS", 4) {
+            let program = Arc::new(Program::generate(seed));
+            let object = build.toolkit_with(&program.ir(), FLAGS[seed as usize % FLAGS.len()]);
+            for fails_at in 1..=run(&program, None, Plan::default()).steps {
+                let expected = run(&program, None, Plan { fails_at, ..Plan::default() }).result;
+                for collects in [false, true] {
+                    let plan = Plan { fails_at, collects, skipped_root: None };
+                    let actual = run(&program, Some(&object), plan);
+                    assert_eq!((actual.result, actual.stale_roots), (expected, 0), "{build:?} {seed} {plan:?}");
+                    assert!(!actual.deopts.is_empty(), "{build:?} {seed} {plan:?}");
+                    for (reason, frames) in actual.deopts {
+                        reasons.insert(reason);
+                        most_frames = most_frames.max(frames);
+                    }
+                }
+            }
+        }
+    }
+    let all = [DeoptReason::Guard, DeoptReason::InvalidationPoint, DeoptReason::Return];
+    assert_eq!(reasons, all.into());
+    assert!(most_frames > 1, "nothing was inlined");
+}

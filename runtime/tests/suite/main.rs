@@ -1,0 +1,17 @@
+//! The runtime against real LLVM output. Both architectures run all of it.
+
+#![allow(clippy::undocumented_unsafe_blocks)]
+
+mod caches;
+mod calls;
+mod deopt;
+mod generated;
+mod lazy;
+mod loader;
+mod memory;
+mod races;
+mod roots;
+mod sites;
+mod soak;
+mod support;
+mod threads;

@@ -1,0 +1,108 @@
+//! Compiles IR with the host's LLVM tools, so that the tests link no LLVM and run under emulation.
+//!
+//! In the IR, `REF` is a reference, `MANAGED` gives a function the collector, and `ID(n)` and
+//! `BYTES(n)` are a call's statepoint attributes.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const PRELUDE: &str = r#"
+declare void @llvm.experimental.stackmap(i64, i32, ...)
+declare void @llvm.experimental.patchpoint.void(i64, i32, ptr, i32, ...)
+declare i64 @llvm.experimental.patchpoint.i64(i64, i32, ptr, i32, ...)
+"#;
+
+const SHORTHANDS: [(&str, &str); 5] = [
+    ("REF", "ptr addrspace(1)"),
+    ("MANAGED", r#"uwtable gc "statepoint-example""#),
+    ("PATCHPOINT_VOID", "void (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.void"),
+    ("PATCHPOINT", "i64 (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.i64"),
+    ("STACKMAP", "void (i64, i32, ...) @llvm.experimental.stackmap"),
+];
+
+/// A version of LLVM and an optimisation level.
+#[derive(Clone, Copy, Debug)]
+pub struct Build {
+    pub llvm: u32,
+    pub level: u32,
+}
+
+fn toolkit_path(llvm: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../target/tools/stackmap-llc-{llvm}"))
+}
+
+impl Build {
+    /// Each version that `./dev test` has prepared, newest first, at O2 and O0.
+    pub fn all() -> Vec<Self> {
+        let versions = (19..=22).rev().filter(|&llvm| toolkit_path(llvm).exists());
+        let all: Vec<_> =
+            versions.flat_map(|llvm| [2, 0].map(|level| Self { llvm, level })).collect();
+        assert!(!all.is_empty(), "run `./dev test` once: it builds the compilers in target/tools");
+        all
+    }
+
+    pub fn usual() -> Self {
+        Self::all()[0]
+    }
+
+    /// Compiles with `stackmap-llc`, which adds a site table.
+    pub fn toolkit(self, ir: &str) -> Vec<u8> {
+        self.toolkit_with(ir, &[])
+    }
+
+    pub fn toolkit_with(self, ir: &str, flags: &[&str]) -> Vec<u8> {
+        let mut llc = Command::new(toolkit_path(self.llvm));
+        llc.arg(format!("-O{}", self.level)).args(["--target", std::env::consts::ARCH]);
+        run(llc.args(flags), expand(ir).as_bytes())
+    }
+
+    /// Compiles with LLVM's own `opt` and `llc`.
+    pub fn stock(self, ir: &str) -> Vec<u8> {
+        self.stock_with(ir, &[])
+    }
+
+    pub fn stock_with(self, ir: &str, flags: &[&str]) -> Vec<u8> {
+        let mut input = expand(ir).into_bytes();
+        if ir.contains("MANAGED") {
+            let mut opt = Command::new(format!("opt-{}", self.llvm));
+            input = run(opt.arg("-passes=function(mem2reg),rewrite-statepoints-for-gc"), &input);
+        }
+        let mut llc = Command::new(format!("llc-{}", self.llvm));
+        llc.arg(format!("-O{}", self.level));
+        llc.args(["-filetype=obj", "-enable-patchpoint-liveness=false"]);
+        let triple = format!("{}-linux-gnu", std::env::consts::ARCH);
+        for (option, default) in [("-mtriple", &*triple), ("-relocation-model", "pic")] {
+            if !flags.iter().any(|flag| flag.starts_with(option)) {
+                llc.arg(format!("{option}={default}"));
+            }
+        }
+        run(llc.args(flags), &input)
+    }
+}
+
+fn expand(ir: &str) -> String {
+    let mut ir = format!("{ir}{PRELUDE}");
+    for (short, long) in SHORTHANDS {
+        ir = ir.replace(short, long);
+    }
+    for (short, attribute) in [("ID(", "statepoint-id"), ("BYTES(", "statepoint-num-patch-bytes")] {
+        let mut pieces = ir.split(short);
+        let first = pieces.next().unwrap().to_owned();
+        ir = pieces.fold(first, |done, rest| {
+            done + &format!("\"{attribute}\"=\"{}", rest.replacen(')', "\"", 1))
+        });
+    }
+    ir
+}
+
+fn run(command: &mut Command, input: &[u8]) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, input).unwrap();
+    let output = command.arg(file.path()).args(["-o", "-"]).output();
+    let output = output.unwrap_or_else(|error| panic!("{command:?}: {error}; run `./dev test`"));
+    if !output.status.success() {
+        let kept = file.keep().unwrap();
+        panic!("{command:?} failed on {:?}: {}", kept.1, String::from_utf8_lossy(&output.stderr));
+    }
+    output.stdout
+}
