@@ -181,9 +181,13 @@ impl Leaving<'_> {
             }
             (outcome @ (Outcome::Forward(_) | Outcome::Fail(_)), _) => self.reply(Reply(outcome)),
             _ if description.result.is_none() => Ok(()),
-            (Outcome::Scalar(bits), Some(register)) => Ok(self.set(register, &bits.to_ne_bytes())),
+            (Outcome::Scalar(bits), Some(register)) => {
+                self.set(register, &bits.to_ne_bytes());
+                Ok(())
+            }
             (Outcome::Vector(bytes), Some(register)) if arch::is_vector(register) => {
-                Ok(self.set(register, &bytes))
+                self.set(register, &bytes);
+                Ok(())
             }
             _ => refuse("the miss handler gave no result of the site's type"),
         }
@@ -327,7 +331,7 @@ hooks! {
     miss => |leaving| leaving.at_site(call_miss_handler);
     /// An `anyregcc` site calls an ordinary function.
     redirect => |leaving| leaving.at_site(call_redirected);
-    poll => |leaving| Ok(leaving.run(Purpose::call(&[]), |call| call.mutator.poll()));
+    poll => |leaving| leaving.reply(leaving.run(Purpose::call(&[]), |call| call.mutator.poll().into()));
     guard => |leaving| leaving.deoptimize(DeoptReason::Guard);
     invalidation => |leaving| leaving.deoptimize(DeoptReason::InvalidationPoint);
     diversion => deoptimize_on_return;

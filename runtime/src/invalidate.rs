@@ -66,10 +66,11 @@ impl Assumption {
                 .map(|&(_, module)| module)
                 .collect()
         };
-        match self.0.shared.upgrade() {
-            Some(shared) => invalidate(&shared, dependents),
-            None => Ok(self.0.holds.store(false, Ordering::Release)),
-        }
+        let Some(shared) = self.0.shared.upgrade() else {
+            self.0.holds.store(false, Ordering::Release);
+            return Ok(());
+        };
+        invalidate(&shared, dependents)
     }
 
     /// Its ID, if code may be published under it.

@@ -13,14 +13,14 @@ use crate::call::{Deopt, Handlers, Miss};
 use crate::code::Code;
 use crate::debug::{GdbRegistration, UnwindRegistration};
 use crate::describe::SiteDescription;
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::image::Image;
 use crate::invalidate::Assumption;
 use crate::loader;
 use crate::module::Module;
 use crate::reply::Reply;
 use crate::shared::Shared;
-use crate::writer::{Loaded, Writer};
+use crate::writer::Loaded;
 
 /// What a body of code is linked to, and who answers when it misses or deoptimizes.
 ///
@@ -126,7 +126,7 @@ pub(crate) unsafe fn load(
         free_retired_now(shared);
     }
     let symbol = |name: &str| options.resolve(shared, name);
-    let poll_word = |reach: &Reach| shared.write(|writer| poll_word(shared, writer, reach));
+    let poll_word = |reach: &Reach| shared.write(|writer| writer.poll_word(&shared.space, reach));
     let image = loader::load(
         object,
         &shared.space,
@@ -154,18 +154,6 @@ pub(crate) unsafe fn register(
     }
     // SAFETY: the caller's promise.
     unsafe { publish(shared, options.read(image)?, None, options) }
-}
-
-fn poll_word(shared: &Shared, writer: &mut Writer, reach: &Reach) -> Result<usize> {
-    if let Some(word) = writer.poll_words.iter().find(|word| reach.covers(word.text().addresses()))
-    {
-        return Ok(word.start());
-    }
-    // A cache line of its own, since every thread reads it all the time.
-    let word = shared.space.data(128, 128, reach).map_err(Error::from_patcher)?;
-    let address = word.start();
-    writer.poll_words.push(word);
-    Ok(address)
 }
 
 /// # Safety

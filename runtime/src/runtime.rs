@@ -89,8 +89,11 @@ impl Runtime {
             Patcher::new(space.clone(), options.barrier),
             Caches::new(options.polymorphic_limit, perf_map.clone()),
         );
+        let mut writer = Writer::new(patcher, caches);
+        // Most code can reach this one, so a load that fails leaves none behind.
+        writer.poll_word(&space, &Reach::anywhere())?;
         let shared = Arc::new(Shared {
-            writer: Mutex::new(Writer::new(patcher, caches)),
+            writer: Mutex::new(writer),
             registry: Default::default(),
             handshake: Default::default(),
             poll: Default::default(),

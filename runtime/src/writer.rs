@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use stackmap_patcher::{Batch, Block, Patcher};
+use stackmap_patcher::{Batch, Block, CodeSpace, Patcher, Reach};
 
 use crate::arm::Armed;
 use crate::cache::{Caches, Key};
 use crate::debug::{GdbRegistration, UnwindRegistration};
-use crate::error::fatal;
+use crate::error::{Error, Result, fatal};
 use crate::module::{Module, Registry};
 use crate::thread::Thread;
 
@@ -185,6 +185,19 @@ impl Writer {
             drop(std::mem::take(&mut loaded.armed));
             self.garbage.push(Box::new(loaded));
         }
+    }
+
+    /// The address of a poll word within `reach`, made if there is none.
+    pub(crate) fn poll_word(&mut self, space: &CodeSpace, reach: &Reach) -> Result<usize> {
+        let known = self.poll_words.iter().find(|word| reach.covers(word.text().addresses()));
+        if let Some(word) = known {
+            return Ok(word.start());
+        }
+        // A cache line of its own, since every thread reads it all the time.
+        let word = space.data(128, 128, reach).map_err(Error::from_patcher)?;
+        let address = word.start();
+        self.poll_words.push(word);
+        Ok(address)
     }
 
     /// Makes every poll word hold `value`.

@@ -21,7 +21,7 @@ use crate::image::Image;
 use crate::unwind::{Cfi, Extent};
 use catalog::Catalog;
 pub(crate) use catalog::Describe;
-pub(crate) use index::{Layout, Roots, Slot, Stop};
+pub(crate) use index::{Slot, Stop};
 pub(crate) use registry::Registry;
 pub(crate) use sites::SiteInfo;
 

@@ -32,7 +32,9 @@ fn features(object: &[u8]) -> HashSet<&'static str> {
         found.extend(roots.filter_map(|root| match root.kind {
             _ if root.size == 16 => Some("vector"),
             LocationKind::Register { .. } => Some("in a register"),
-            LocationKind::Indirect { register, .. } if register == base_pointer => Some("base pointer"),
+            LocationKind::Indirect { register, .. } if register == base_pointer => {
+                Some("base pointer")
+            }
             _ => None,
         }));
     }
@@ -48,13 +50,20 @@ fn every_root_moves_in_every_shape_of_frame() {
             let program = Arc::new(Program::generate(seed));
             let flags = FLAGS[seed as usize % FLAGS.len()];
             let object = build.toolkit_with(&program.ir(), flags);
-            let (expected, actual) = (run(&program, None, plan), run(&program, Some(&object), plan));
-            assert_eq!((actual.result, actual.stale_roots), (expected.result, 0), "{build:?} {seed}");
+            let (expected, actual) =
+                (run(&program, None, plan), run(&program, Some(&object), plan));
+            assert_eq!(
+                (actual.result, actual.stale_roots),
+                (expected.result, 0),
+                "{build:?} {seed}"
+            );
             assert!(actual.roots_seen > 0 && actual.deopts.is_empty());
             seen.extend(features(&object));
         }
         let optimised = (build.level > 0).then_some("in a register");
-        for feature in ["GC alloca", "derived", "vector", "base pointer"].into_iter().chain(optimised) {
+        for feature in
+            ["GC alloca", "derived", "vector", "base pointer"].into_iter().chain(optimised)
+        {
             assert!(seen.contains(feature), "{build:?} never produced: {feature}");
         }
     }
@@ -84,7 +93,11 @@ fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
                 for collects in [false, true] {
                     let plan = Plan { fails_at, collects, skipped_root: None };
                     let actual = run(&program, Some(&object), plan);
-                    assert_eq!((actual.result, actual.stale_roots), (expected, 0), "{build:?} {seed} {plan:?}");
+                    assert_eq!(
+                        (actual.result, actual.stale_roots),
+                        (expected, 0),
+                        "{build:?} {seed} {plan:?}"
+                    );
                     assert!(!actual.deopts.is_empty(), "{build:?} {seed} {plan:?}");
                     for (reason, frames) in actual.deopts {
                         reasons.insert(reason);

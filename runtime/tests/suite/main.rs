@@ -5,6 +5,7 @@
 mod caches;
 mod calls;
 mod deopt;
+mod fork;
 mod generated;
 mod lazy;
 mod loader;

@@ -46,7 +46,8 @@ impl Heap {
             Ok::<_, Error>(Value::Reference(new))
         });
         let for_collect = heap.clone();
-        let collect = runtime.define("collect", &[], move |call| for_collect.collect(call.mutator()));
+        let collect =
+            runtime.define("collect", &[], move |call| for_collect.collect(call.mutator()));
         allocate.and(collect).unwrap();
         heap
     }
@@ -76,6 +77,12 @@ impl Heap {
 }
 
 impl State {
+    /// About how much memory the collector itself holds.
+    pub fn bytes(&self) -> isize {
+        let objects = self.live.len() + self.dead.len();
+        (size_of::<Object>() * objects + 8 * (self.dead.capacity() + self.live.capacity())) as isize
+    }
+
     fn allocate(&mut self, value: u64, link: u64) -> u64 {
         let reused = (self.dead.len() > QUARANTINE).then(|| self.dead.pop_front().unwrap());
         let new = reused

@@ -67,7 +67,8 @@ pub fn run(program: &Arc<Program>, object: Option<&[u8]>, plan: Plan) -> Outcome
     CURRENT.set(Some(machine.clone()));
     let code = object.map(|object| vm.load(object, &link(&vm, &machine)));
     if let Some(code) = &code {
-        let functions = (0..program.0.len()).map(|index| code.function(&format!("f{index}")).unwrap());
+        let functions =
+            (0..program.0.len()).map(|index| code.function(&format!("f{index}")).unwrap());
         machine.compiled.set(functions.collect()).unwrap();
     }
     let first = machine.take(Value::Reference(machine.heap.allocate(17, 0)));
@@ -196,7 +197,13 @@ impl Machine {
         self.give(result.unwrap())
     }
 
-    fn resume(&self, mutator: &Mutator, index: usize, next: usize, mut registers: Vec<Value>) -> Value {
+    fn resume(
+        &self,
+        mutator: &Mutator,
+        index: usize,
+        next: usize,
+        mut registers: Vec<Value>,
+    ) -> Value {
         let function = &self.program.0[index];
         for op in &function.ops[next..] {
             let result = self.execute(mutator, op, &registers);
@@ -213,7 +220,8 @@ impl Machine {
 
     fn execute(&self, mutator: &Mutator, op: &Op, registers: &[Value]) -> Option<Value> {
         let bits = |register: usize| self.give(registers[register]).bits();
-        let choose = |first, second, word| registers[if bits(word) & 1 == 0 { first } else { second }];
+        let choose =
+            |first, second, word| registers[if bits(word) & 1 == 0 { first } else { second }];
         Some(match *op {
             Op::Constant(value) => Value::I64(value),
             Op::Mix(left, right, ty) => {
@@ -234,10 +242,14 @@ impl Machine {
             Op::Call { callee, ref arguments, .. } => {
                 self.call(mutator, callee, arguments.iter().map(|&at| registers[at]).collect())
             }
-            Op::Reenter(word, object, _) => {
-                self.call(mutator, self.program.0.len() - 1, vec![registers[word], registers[object]])
+            Op::Reenter(word, object, _) => self.call(
+                mutator,
+                self.program.0.len() - 1,
+                vec![registers[word], registers[object]],
+            ),
+            Op::Derived(first, second, word) => {
+                Value::I64(self.digest(choose(first, second, word)))
             }
-            Op::Derived(first, second, word) => Value::I64(self.digest(choose(first, second, word))),
             Op::InVector(first, second, word) | Op::InAlloca(first, second, word) => {
                 choose(first, second, word)
             }

@@ -1,6 +1,7 @@
 pub mod build;
 pub mod heap;
 pub mod interpreter;
+pub mod process;
 pub mod program;
 
 use std::time::{Duration, Instant};

@@ -38,7 +38,12 @@ pub enum Op {
     Allocate(usize, usize, Protection),
     /// A collecting site whose handler reads the object's value.
     Miss(usize, Protection),
-    Call { callee: usize, arguments: Vec<usize>, protection: Protection, is_invoke: bool },
+    Call {
+        callee: usize,
+        arguments: Vec<usize>,
+        protection: Protection,
+        is_invoke: bool,
+    },
     /// Calls the last function from a native frame.
     Reenter(usize, usize, Protection),
     /// These choose one of two references by a word, and hold it across a collection.
@@ -128,7 +133,8 @@ impl Function {
         let calls = [rng.usize(..count), rng.usize(..2 * count)];
         for position in 0..count {
             let is_call = !later.is_empty() && calls.contains(&position);
-            let callee = is_call.then(|| if position == calls[0] { 0 } else { rng.usize(..later.len()) });
+            let callee =
+                is_call.then(|| if position == calls[0] { 0 } else { rng.usize(..later.len()) });
             function.add(rng, callee.map(|at| (index + 1 + at, &later[at])), !later.is_empty());
         }
         function
@@ -156,7 +162,8 @@ impl Function {
             return self.push(call, Some(function.result));
         }
         use Type::*;
-        let types = [1, 8, 16, 32, 64].map(Integer).into_iter().chain([Float, Double, Vector, Cell]);
+        let types =
+            [1, 8, 16, 32, 64].map(Integer).into_iter().chain([Float, Double, Vector, Cell]);
         let ty = rng.choice(Vec::from_iter(types)).unwrap();
         let (op, result) = match rng.u8(..19) {
             0 => (Op::Constant(rng.u64(..) >> rng.u32(..64)), Some(WORD)),
@@ -197,7 +204,8 @@ impl<'a> Printer<'a> {
     fn function(program: &'a Program, index: usize) -> String {
         let function = &program.0[index];
         let (entry, body, defined) = (String::new(), String::new(), function.parameters);
-        let mut printer = Self { function, index, entry, body, temporaries: 0, defined, next_op: 0 };
+        let mut printer =
+            Self { function, index, entry, body, temporaries: 0, defined, next_op: 0 };
         function.ops.iter().for_each(|op| printer.op(op));
         let mut sum = "0".to_owned();
         for register in 0..printer.defined {
@@ -207,7 +215,8 @@ impl<'a> Printer<'a> {
         let result = match function.result {
             Type::Reference => {
                 // The last reference is changed in place, so that the result depends on everything.
-                let last = function.registers.iter().rposition(|&ty| ty == Type::Reference).unwrap();
+                let last =
+                    function.registers.iter().rposition(|&ty| ty == Type::Reference).unwrap();
                 printer.line(format!("store i64 {sum}, REF %r{last}"));
                 format!("%r{last}")
             }
@@ -265,7 +274,9 @@ impl<'a> Printer<'a> {
             Type::Integer(bits) => self.value(format!("zext i{bits} {name} to i64")),
             Type::Float => self.value(format!("fptoui float {name} to i64")),
             Type::Double => self.value(format!("fptoui double {name} to i64")),
-            Type::Vector => self.value(format!("call i64 @llvm.vector.reduce.xor(<2 x i64> {name})")),
+            Type::Vector => {
+                self.value(format!("call i64 @llvm.vector.reduce.xor(<2 x i64> {name})"))
+            }
             ty => self.value(format!("load i64, {} {name}", ty.name())),
         }
     }
@@ -284,7 +295,9 @@ impl<'a> Printer<'a> {
                 let small = self.value(format!("urem i64 {word}, 1000003"));
                 self.value(format!("uitofp i64 {small} to {}", ty.name()))
             }
-            Type::Vector => self.value(format!("insertelement <2 x i64> <i64 5, i64 0>, i64 {word}, i32 1")),
+            Type::Vector => {
+                self.value(format!("insertelement <2 x i64> <i64 5, i64 0>, i64 {word}, i32 1"))
+            }
             Type::Cell => {
                 let cell = self.alloca("i64");
                 self.line(format!("store i64 {word}, ptr {cell}"));
@@ -294,10 +307,13 @@ impl<'a> Printer<'a> {
     }
 
     fn call(&mut self, call: String, protection: Protection, is_invoke: bool) {
-        let state = if protection == Protection::DeoptOnReturn { self.state(true) } else { String::new() };
+        let state =
+            if protection == Protection::DeoptOnReturn { self.state(true) } else { String::new() };
         let result = if is_invoke {
             let label = self.name();
-            let result = self.value(format!("invoke {call} {state} to label %{label}.ok unwind label %{label}.pad"));
+            let result = self.value(format!(
+                "invoke {call} {state} to label %{label}.ok unwind label %{label}.pad"
+            ));
             self.line(format!("{label}.pad:\n landingpad token cleanup\n store volatile i64 0, REF %r1\n unreachable\n{label}.ok:"));
             result
         } else {
@@ -305,7 +321,10 @@ impl<'a> Printer<'a> {
         };
         self.define(&result);
         if protection == Protection::InvalidationPoint {
-            self.line(format!("call void @stackmap.invalidation_point() ID(1) {}", self.state(false)));
+            self.line(format!(
+                "call void @stackmap.invalidation_point() ID(1) {}",
+                self.state(false)
+            ));
         }
     }
 
@@ -333,28 +352,46 @@ impl<'a> Printer<'a> {
                 };
                 let fails = self.value("call i64 @step_guard()".into());
                 let fails = self.value(format!("trunc i64 {fails} to i1"));
-                self.line(format!("br i1 {fails}, label %{label}.no, label %{label}.ok\n{label}.no:"));
+                self.line(format!(
+                    "br i1 {fails}, label %{label}.no, label %{label}.ok\n{label}.no:"
+                ));
                 let state = self.state(false);
-                let result = self.value(format!("call {ty} (...) @llvm.experimental.deoptimize.{suffix}() ID(2) {state}"));
+                let result = self.value(format!(
+                    "call {ty} (...) @llvm.experimental.deoptimize.{suffix}() ID(2) {state}"
+                ));
                 return self.line(format!("ret {ty} {result}\n{label}.ok:"));
             }
             Op::Allocate(word, link, protection) => {
-                return self.call(format!("REF @step_allocate({})", self.list([word, link])), protection, false);
+                return self.call(
+                    format!("REF @step_allocate({})", self.list([word, link])),
+                    protection,
+                    false,
+                );
             }
             Op::Miss(object, protection) => {
-                return self.call(format!("i64 @miss(REF %r{object}) ID(3) BYTES(32)"), protection, false);
+                return self.call(
+                    format!("i64 @miss(REF %r{object}) ID(3) BYTES(32)"),
+                    protection,
+                    false,
+                );
             }
             Op::Reenter(word, object, protection) => {
-                return self.call(format!("i64 @reenter({})", self.list([word, object])), protection, false);
+                return self.call(
+                    format!("i64 @reenter({})", self.list([word, object])),
+                    protection,
+                    false,
+                );
             }
             Op::Call { callee, ref arguments, protection, is_invoke } => {
-                let (ty, arguments) = (self.function.registers[self.defined].name(), self.list(arguments.clone()));
+                let (ty, arguments) =
+                    (self.function.registers[self.defined].name(), self.list(arguments.clone()));
                 return self.call(format!("{ty} @f{callee}({arguments})"), protection, is_invoke);
             }
             Op::Derived(first, second, word) => {
                 let is_odd = self.value(format!("trunc i64 %r{word} to i1"));
-                let [first, second] = [(first, 4096), (second, -512)]
-                    .map(|(object, offset)| self.value(format!("getelementptr i8, REF %r{object}, i64 {offset}")));
+                let [first, second] = [(first, 4096), (second, -512)].map(|(object, offset)| {
+                    self.value(format!("getelementptr i8, REF %r{object}, i64 {offset}"))
+                });
                 let outside = self.value(format!("select i1 {is_odd}, REF {second}, REF {first}"));
                 self.line(collect);
                 let back = self.value(format!("select i1 {is_odd}, i64 512, i64 -4096"));
@@ -362,8 +399,11 @@ impl<'a> Printer<'a> {
                 self.value(format!("load i64, REF {object}"))
             }
             Op::InVector(first, second, word) => {
-                let half = self.value(format!("insertelement <2 x REF> zeroinitializer, REF %r{first}, i32 0"));
-                let both = self.value(format!("insertelement <2 x REF> {half}, REF %r{second}, i32 1"));
+                let half = self.value(format!(
+                    "insertelement <2 x REF> zeroinitializer, REF %r{first}, i32 0"
+                ));
+                let both =
+                    self.value(format!("insertelement <2 x REF> {half}, REF %r{second}, i32 1"));
                 self.line(collect);
                 let lane = self.value(format!("and i64 %r{word}, 1"));
                 self.value(format!("extractelement <2 x REF> {both}, i64 {lane}"))
@@ -371,7 +411,8 @@ impl<'a> Printer<'a> {
             Op::InAlloca(first, second, word) => {
                 let array = self.alloca("[2 x REF]");
                 let lane = self.value(format!("and i64 %r{word}, 1"));
-                let [last, chosen] = ["1", &lane].map(|at| self.value(format!("getelementptr REF, ptr {array}, i64 {at}")));
+                let [last, chosen] = ["1", &lane]
+                    .map(|at| self.value(format!("getelementptr REF, ptr {array}, i64 {at}")));
                 self.line(format!("store REF %r{first}, ptr {array}\n store REF %r{second}, ptr {last}\n {collect}"));
                 self.value(format!("load REF, ptr {chosen}"))
             }
