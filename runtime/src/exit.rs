@@ -331,7 +331,10 @@ hooks! {
     miss => |leaving| leaving.at_site(call_miss_handler);
     /// An `anyregcc` site calls an ordinary function.
     redirect => |leaving| leaving.at_site(call_redirected);
-    poll => |leaving| leaving.reply(leaving.run(Purpose::call(&[]), |call| call.mutator.poll().into()));
+    poll => |leaving| {
+        leaving.run(Purpose::call(&[]), |call| call.mutator.poll());
+        Ok(())
+    };
     guard => |leaving| leaving.deoptimize(DeoptReason::Guard);
     invalidation => |leaving| leaving.deoptimize(DeoptReason::InvalidationPoint);
     diversion => deoptimize_on_return;

@@ -97,8 +97,8 @@ impl Writer {
     /// Changes caches, with one barrier for all the changes.
     #[inline]
     pub(crate) fn patch<R>(&mut self, change: impl FnOnce(&mut Caches, &mut Batch<'_>) -> R) -> R {
-        // SAFETY: a stopped thread is in a trampoline or in native code, never in a site.
         let mut batch = if self.is_world_stopped {
+            // SAFETY: a stopped thread is in a trampoline or in native code, never in a site.
             unsafe { self.patcher.batch_while_stopped() }
         } else {
             self.patcher.batch()

@@ -144,7 +144,7 @@ struct Layouts([AtomicU64; SHAPES]);
 impl Layouts {
     /// Shapes differ in their high bits too, and values with the low bit set are not objects.
     fn shape(index: usize) -> u64 {
-        index as u64 * if index % 2 == 0 { 1 } else { 0x1_0000_0001 }
+        index as u64 * if index.is_multiple_of(2) { 1 } else { 0x1_0000_0001 }
     }
 
     fn layout(&self, shape: u64) -> u64 {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use stackmap_runtime::ValueType::{F32, F64, I1, I8, I16, I32, I64, Pointer, Vector16};
 use stackmap_runtime::{
-    CacheState, Case, Error, ErrorKind, LoadOptions, Miss, Reply, SiteDescription, Value,
+    CacheState, Case, Error, ErrorKind, LoadOptions, Miss, SiteDescription, Value,
 };
 
 use crate::support::{Build, Vm, address, assert_refused, site, word_at};
@@ -258,7 +258,7 @@ fn a_miss_keeps_every_live_register() {
     let vm = Vm::new();
     let options = LoadOptions::new()
         .describe(|_| Some(SiteDescription::patchpoint(16).anyreg()))
-        .on_miss(|_| Reply::from(crate::lazy::clobber_registers()));
+        .on_miss(|_| crate::lazy::clobber_registers());
     let mut from = [[0_u64; 4]; 58];
     for (at, words) in from.iter_mut().enumerate() {
         words[..if at < 28 { 1 } else { lanes }].fill_with(|| fastrand::u64(1..));
