@@ -85,21 +85,26 @@ pub struct LiveOut {
 /// and masks off all but their kind bytes, which compiles to a few vector instructions.
 #[inline]
 pub(crate) fn are_all_plain(bytes: &[u8], count: usize) -> bool {
-    const WINDOW: usize = 16 * size_of::<RawLocation>();
-    static MASKS: [u8; 2 * WINDOW] = {
+    const WORDS_EACH: usize = size_of::<RawLocation>() / 4;
+    const WINDOW: usize = 16 * WORDS_EACH;
+    /// The bits of a first word that are clear for the four plain kinds, once counted from zero.
+    const NOT_PLAIN: u32 = !(SMALL_CONSTANT - REGISTER) as u32;
+    static MASKS: [u32; 2 * WINDOW] = {
         let mut masks = [0; 2 * WINDOW];
-        let mut kind_byte = 0;
-        while kind_byte < WINDOW {
-            masks[kind_byte] = u8::MAX;
-            kind_byte += size_of::<RawLocation>();
+        let mut first_word = 0;
+        while first_word < WINDOW {
+            masks[first_word] = NOT_PLAIN;
+            first_word += WORDS_EACH;
         }
         masks
     };
-    let unused = WINDOW.checked_sub(count * size_of::<RawLocation>());
+    let unused = WINDOW.checked_sub(count * WORDS_EACH);
     let mask = unused.and_then(|unused| MASKS[unused..].first_chunk::<WINDOW>());
-    let (Some(window), Some(mask)) = (bytes.first_chunk::<WINDOW>(), mask) else { return false };
-    let kinds = window.iter().zip(mask).map(|(byte, mask)| byte.wrapping_sub(REGISTER) & mask);
-    kinds.fold(0, |all, kind| all | kind) <= SMALL_CONSTANT - REGISTER
+    let window = bytes.first_chunk::<{ 4 * WINDOW }>();
+    let (Some(window), Some(mask)) = (window, mask) else { return false };
+    let words = window.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    words.zip(mask).fold(0, |all, (word, mask)| all | word.wrapping_sub(REGISTER.into()) & mask)
+        == 0
 }
 
 /// What it takes to decode a table's locations: its byte order and its constant pool.
@@ -133,8 +138,14 @@ impl Decoder<'_> {
     /// Gives some location for any bytes, because `Table::record_at` can be pointed at any.
     #[inline]
     pub(crate) fn location(self, raw: &RawLocation) -> Location {
-        let register = self.endian.u16(raw, 4);
-        let operand = self.endian.u32(raw, 8);
+        // The byte order is tested once, and not at each field.
+        let native = Endian::NATIVE;
+        let (mut size, mut register) = (native.u16(raw, 2), native.u16(raw, 4));
+        let mut operand = native.u32(raw, 8);
+        if !self.endian.is_native() {
+            (size, register) = (size.swap_bytes(), register.swap_bytes());
+            operand = operand.swap_bytes();
+        }
         let offset = operand.cast_signed();
         // Ranges and not a `match`, whose jump table is slow to recover from a misprediction.
         let kind = if raw[0] <= INDIRECT {
@@ -151,7 +162,7 @@ impl Decoder<'_> {
             let pooled = self.pool.get(operand as usize);
             LocationKind::Constant(pooled.map_or(0, |constant| self.constant(constant)))
         };
-        Location { size: self.endian.u16(raw, 2), kind }
+        Location { size, kind }
     }
 
     #[inline]

@@ -25,6 +25,7 @@ pub struct Record<'a> {
     live_outs: &'a [RawLiveOut],
     pub(crate) decoder: Decoder<'a>,
     position: usize,
+    len: usize,
 }
 
 impl<'a> Record<'a> {
@@ -33,15 +34,14 @@ impl<'a> Record<'a> {
     pub(crate) fn read(table: &'a [u8], position: usize, decoder: Decoder<'a>) -> Option<Self> {
         let bytes = table.get(position..)?;
         let layout = Layout::read(bytes, decoder.endian)?;
+        let bytes = bytes.get(..layout.size)?;
         let (header, locations) = bytes.split_first_chunk()?;
-        let live_outs = bytes.get(layout.live_out_header + LIVE_OUT_HEADER_SIZE..layout.size)?;
-        Some(Self {
-            header,
-            locations: locations.as_chunks().0.get(..layout.location_count)?,
-            live_outs: live_outs.as_chunks().0.get(..layout.live_out_count)?,
-            decoder,
-            position,
-        })
+        let locations = locations.get(..layout.location_count * size_of::<RawLocation>())?;
+        let live_outs = bytes.get(layout.live_out_header + LIVE_OUT_HEADER_SIZE..)?;
+        let live_outs = live_outs.get(..layout.live_out_count * size_of::<RawLiveOut>())?;
+        let locations = &locations.as_chunks().0[..layout.location_count];
+        let live_outs = &live_outs.as_chunks().0[..layout.live_out_count];
+        Some(Self { header, locations, live_outs, decoder, position, len: layout.size })
     }
 
     /// Checks each location's kind and pool index.
@@ -80,9 +80,7 @@ impl<'a> Record<'a> {
     #[inline]
     #[expect(clippy::len_without_is_empty, reason = "a record always has a header")]
     pub fn len(&self) -> usize {
-        HEADER_SIZE
-            + padded(size_of_val(self.locations))
-            + padded(LIVE_OUT_HEADER_SIZE + size_of_val(self.live_outs))
+        self.len
     }
 
     /// The locations, in the order of the values in the IR.
