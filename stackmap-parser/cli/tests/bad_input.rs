@@ -24,9 +24,9 @@ fn what_is_not_an_object_gets_one_line_that_says_what_it_is() {
     scratch.write("text.ll", ir("constants"));
     scratch.write("cut.so", &scratch.read("lld.so")[..1500]);
     scratch.compile("define void @plain() { ret void }", X86_64, "plain.o");
-    scratch.tool("llvm-as-22 text.ll -o lto.o");
-    scratch.tool("llvm-ar-22 rc lto.a lto.o plain.o");
-    scratch.tool("llvm-ar-22 rc --thin thin.a x86_64-linux-gnu.o");
+    scratch.tool("llvm-as-N text.ll -o lto.o");
+    scratch.tool("llvm-ar-N rc lto.a lto.o plain.o");
+    scratch.tool("llvm-ar-N rc --thin thin.a x86_64-linux-gnu.o");
     let cases = [
         ("missing", "error: missing: No such file"),
         (".", "is a directory"),
@@ -63,7 +63,7 @@ fn a_damaged_section_is_reported_with_its_byte_offset() {
     for (bytes, words) in cases {
         scratch.write("bad", bytes);
         assert_refused(&scratch, "--raw --arch x86_64 bad", &[words]);
-        scratch.tool("llvm-objcopy-22 --add-section .llvm_stackmaps=bad blank.o bad.o");
+        scratch.tool("llvm-objcopy-N --add-section .llvm_stackmaps=bad blank.o bad.o");
         assert_refused(&scratch, "bad.o", &["section .llvm_stackmaps (file offset", words]);
     }
 }

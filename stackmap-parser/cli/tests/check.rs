@@ -37,7 +37,7 @@ fn text_relocations_go_once_the_section_is_writable() {
         scratch.tool(&link);
         assert_findings(&scratch, "pie", &["needs text relocations"]);
         let finding = &findings(&scratch, "pie")[0];
-        let advice = finding.split('`').nth(1).unwrap().replace("objcopy", "objcopy-22");
+        let advice = finding.split('`').nth(1).unwrap().replace("objcopy", "objcopy-N");
         scratch.tool(&format!("{advice} in.o"));
         assert!(!scratch.output("check in.o").contains("read-only"));
         scratch.tool(&link);
@@ -72,7 +72,7 @@ fn a_section_lost_to_garbage_collection_comes_back_with_keep() {
         "keep",
         "SECTIONS { .llvm_stackmaps : { KEEP(*(.llvm_stackmaps)) } } INSERT AFTER .text",
     );
-    scratch.tool("ld.lld-22 --gc-sections -T keep -e second_global in.o -o out");
+    scratch.tool("ld.lld-N --gc-sections -T keep -e second_global in.o -o out");
     assert_findings(&scratch, "out", &[]);
 }
 
@@ -101,7 +101,7 @@ fn an_overridden_function_leaves_its_record_outside_the_code() {
     let scratch = Scratch::new();
     scratch.compile(&function_ir("weak void @f()"), X86_64, "weak.o");
     scratch.compile("define void @f() { ret void }", X86_64, "strong.o");
-    scratch.tool("ld.lld-22 -e f weak.o strong.o -o out");
+    scratch.tool("ld.lld-N -e f weak.o strong.o -o out");
     assert_findings(&scratch, "out", &["site 1 at +0x4 in `f` is outside the function's 1 byte;"]);
 }
 
@@ -125,8 +125,8 @@ fn shadows_that_cover_a_statepoint_are_found_before_and_after_linking() {
     scratch.compile(&(site_table_ir(&sites) + &ir("stackmap-shadow")), X86_64, "in.o");
     // The first table has no site table, so the second's must not be taken for it.
     scratch.compile(&function_ir("void @work()"), X86_64, "work.o");
-    scratch.tool("ld.lld-22 -r work.o in.o -o partial.o");
-    scratch.tool("ld.lld-22 -e work work.o in.o -o linked");
+    scratch.tool("ld.lld-N -r work.o in.o -o partial.o");
+    scratch.tool("ld.lld-N -e work work.o in.o -o linked");
     for file in ["in.o", "partial.o", "linked"] {
         let expected =
             ["bytes of site 6 at +0x4 overlap site 7", "of site 8 at +0x4 overlap site 9"];
@@ -167,8 +167,8 @@ fn a_site_table_that_disagrees_with_the_records_is_found() {
         scratch.compile(&(site_table_ir(&[entry]) + &function_ir("void @f()")), X86_64, "in.o");
         assert_findings(&scratch, "in.o", &[words]);
     }
-    scratch.tool("ld.lld-22 -e f in.o -o linked");
-    scratch.tool("llvm-objcopy-22 --remove-section .llvm_stackmaps linked");
+    scratch.tool("ld.lld-N -e f in.o -o linked");
+    scratch.tool("llvm-objcopy-N --remove-section .llvm_stackmaps linked");
     assert_findings(&scratch, "linked", &["points at stack maps that are gone"]);
 }
 

@@ -130,7 +130,7 @@ fn control_characters_in_a_name_reach_no_output() {
     let scratch = Scratch::new();
     let ir = function_ir(r#"weak void @"a\1B[2J\0A\C2\9B\FFé"()"#);
     scratch.compile(&ir, X86_64, "in.o");
-    scratch.tool("ld.lld-22 -shared -z notext in.o -o in.so");
+    scratch.tool("ld.lld-N -shared -z notext in.o -o in.so");
     for command in ["dump", "stats", "check"] {
         let text = scratch.run(&format!("{command} in.so")).stdout;
         assert_contains(&text, &[r"a\u{1b}[2J\n\u{9b}\xffé"]);
@@ -207,7 +207,7 @@ fn an_archive_names_the_members_that_have_stack_maps() {
     let scratch = Scratch::with_fixtures(&["archive.a"]);
     scratch.compile("define void @plain() { ret void }", X86_64, "plain.o");
     scratch.write("notes.txt", "neither an object nor IR");
-    scratch.tool("llvm-ar-22 r archive.a plain.o notes.txt input.ll");
+    scratch.tool("llvm-ar-N r archive.a plain.o notes.txt input.ll");
     let dump = scratch.json("archive.a");
     let members: Vec<_> = dump["tables"].as_array().unwrap().iter().map(|t| &t["member"]).collect();
     assert_eq!(members, ["first.o", "second.o"]);

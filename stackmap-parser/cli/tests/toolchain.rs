@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use support::{AARCH64, Scratch, X86_64, X86_64_LINKERS, ir};
 
 fn readobj(scratch: &Scratch, file: &str) -> String {
-    let output = scratch.tool(&format!("llvm-readobj-22 --stackmap {file}"));
+    let output = scratch.tool(&format!("llvm-readobj-N --stackmap {file}"));
     output[output.find("LLVM StackMap Version").unwrap()..].to_owned()
 }
 
@@ -54,18 +54,11 @@ fn assert_release_matches_readobj(version: u32) {
 }
 
 #[test]
-fn the_llvm_format_matches_readobj_on_llvm_16() {
-    assert_release_matches_readobj(16);
-}
-
-#[test]
-fn the_llvm_format_matches_readobj_on_llvm_19() {
-    assert_release_matches_readobj(19);
-}
-
-#[test]
-fn the_llvm_format_matches_readobj_on_llvm_22() {
-    assert_release_matches_readobj(22);
+fn the_llvm_format_matches_readobj_on_objects_from_each_release() {
+    let versions = std::env::var("STACKMAP_ALL_LLVMS").unwrap_or("16 19 22".into());
+    for version in versions.trim().split(' ') {
+        assert_release_matches_readobj(version.parse().unwrap());
+    }
 }
 
 fn two_objects(flags: &str) -> Scratch {
@@ -78,7 +71,7 @@ fn two_objects(flags: &str) -> Scratch {
 #[test]
 fn the_llvm_format_goes_on_past_the_first_table() {
     let scratch = two_objects(X86_64);
-    scratch.tool("ld.lld-22 -r first.o second.o -o both.o");
+    scratch.tool("ld.lld-N -r first.o second.o -o both.o");
     let expected = readobj(&scratch, "first.o") + &readobj(&scratch, "second.o");
     assert_eq!(scratch.output("dump --format llvm both.o"), expected);
 }
@@ -90,7 +83,7 @@ fn assert_matches_nm(scratch: &Scratch, link: &str) {
         .lines()
         .map(|line| (&line[19..], format!("{:#x}", u64::from_str_radix(&line[..16], 16).unwrap())))
         .collect();
-    scratch.tool("llvm-strip-22 linked -o stripped");
+    scratch.tool("llvm-strip-N linked -o stripped");
 
     let names = ["first_global", "first_internal", "second_global", "second_unused"];
     let column = |file, key| -> Vec<_> {
@@ -119,7 +112,7 @@ fn x86_64_addresses_match_nm_for_three_linkers() {
 
 #[test]
 fn aarch64_addresses_match_nm_for_three_linkers() {
-    let linkers = ["aarch64-linux-gnu-ld.bfd", "aarch64-linux-gnu-ld.gold", "ld.lld-22"];
+    let linkers = ["aarch64-linux-gnu-ld.bfd", "aarch64-linux-gnu-ld.gold", "ld.lld-N"];
     assert_every_link_matches_nm(&two_objects(AARCH64), linkers);
 }
 
@@ -128,7 +121,7 @@ fn addresses_match_nm_in_a_renamed_section_with_any_kind_of_relocation() {
     let scratch = two_objects(X86_64);
     for object in ["first.o", "second.o"] {
         let rename = ".llvm_stackmaps=llvm_stackmaps,alloc,load,data,contents";
-        scratch.tool(&format!("llvm-objcopy-22 --rename-section {rename} {object}"));
+        scratch.tool(&format!("llvm-objcopy-N --rename-section {rename} {object}"));
     }
     assert_every_link_matches_nm(&scratch, X86_64_LINKERS);
     let [bfd, _, lld] = X86_64_LINKERS;
@@ -137,7 +130,7 @@ fn addresses_match_nm_in_a_renamed_section_with_any_kind_of_relocation() {
             &scratch,
             &format!("{linker} -shared -Bsymbolic -z pack-relative-relocs"),
         );
-        assert!(scratch.tool("llvm-readobj-22 --sections linked").contains("SHT_RELR"));
+        assert!(scratch.tool("llvm-readobj-N --sections linked").contains("SHT_RELR"));
         assert_matches_nm(&scratch, &format!("{linker} -shared --emit-relocs"));
     }
     assert_matches_nm(&scratch, &format!("{lld} -shared -z rel"));
@@ -146,6 +139,6 @@ fn addresses_match_nm_in_a_renamed_section_with_any_kind_of_relocation() {
 #[test]
 fn padding_from_a_raised_alignment_is_skipped() {
     let scratch = two_objects(X86_64);
-    scratch.tool("llvm-objcopy-22 --set-section-alignment .llvm_stackmaps=256 second.o");
+    scratch.tool("llvm-objcopy-N --set-section-alignment .llvm_stackmaps=256 second.o");
     assert_every_link_matches_nm(&scratch, X86_64_LINKERS);
 }

@@ -243,7 +243,7 @@ fn frames_that_cannot_be_walked_are_refused() {
     for (attribute, cause) in [
         (r#"gc "shadow-stack""#, "shadow-stack"),
         (r#"gc "unknown""#, "not supported"),
-        (r#""sign-return-address"="all" MANAGED"#, "sign-return-address"),
+        (r#""sign-return-address"="all" "sign-return-address-key"="b_key" MANAGED"#, "address-key"),
         (r#""split-stack" MANAGED"#, "split-stack"),
     ] {
         let ir = format!("define void @f() {attribute} {{ call void @work() ret void }}");

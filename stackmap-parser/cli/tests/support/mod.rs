@@ -12,7 +12,7 @@ use tempfile::TempDir;
 pub const X86_64: &str = "-mtriple=x86_64-linux-gnu";
 pub const AARCH64: &str = "-mtriple=aarch64-linux-gnu";
 pub const X86_64_LINKERS: [&str; 3] =
-    ["x86_64-linux-gnu-ld.bfd", "x86_64-linux-gnu-ld.gold", "ld.lld-22"];
+    ["x86_64-linux-gnu-ld.bfd", "x86_64-linux-gnu-ld.gold", "ld.lld-N"];
 
 fn parser_tests() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests")
@@ -93,19 +93,21 @@ impl Scratch {
         command
     }
 
-    /// Runs a command line that must succeed, and gives its output.
+    /// Runs a command line that must succeed, and gives its output. `llc-N` is the newest `llc`.
     pub fn tool(&self, line: &str) -> String {
         let (program, arguments) = line.split_once(' ').unwrap();
-        let outcome = finish(&mut self.command(program, arguments));
+        let newest = std::env::var("STACKMAP_LLVM").unwrap_or("22".into());
+        let program = program.replace("-N", &format!("-{newest}"));
+        let outcome = finish(&mut self.command(&program, arguments));
         assert_eq!(outcome.status, Some(0), "{line}: {}", outcome.stderr);
         outcome.stdout
     }
 
-    /// Compiles position-independent code with LLVM 22.
+    /// Compiles position-independent code.
     pub fn compile(&self, ir: &str, flags: &str, output: &str) {
         self.write("input.ll", ir);
         self.tool(&format!(
-            "llc-22 -filetype=obj -relocation-model=pic {flags} input.ll -o {output}"
+            "llc-N -filetype=obj -relocation-model=pic {flags} input.ll -o {output}"
         ));
     }
 
