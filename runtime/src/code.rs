@@ -74,8 +74,9 @@ impl Code {
     /// # Errors
     /// Those that a walk would meet later, such as a missing unwind table.
     pub fn prepare_frames(&self) -> Result<()> {
-        let module = self.live()?;
-        self.shared.registry.while_reading(|| module.index_all())
+        // Under the lock, code that is live stays mapped. The module may be dropped only after it.
+        let mut module = None;
+        self.shared.registry.while_reading(|| module.insert(self.live()?).index_all())
     }
 
     /// Invalidates it, as if an [assumption](crate::Assumption::invalidate) of its own had failed.

@@ -13,7 +13,7 @@ pub enum ErrorKind {
     Symbol,
     /// A site has no description, or one that disagrees with the code.
     BadSite,
-    /// A case or signature asks for something that the site cannot do.
+    /// A case, a signature or an option asks for something that cannot be done.
     BadCase,
     /// The bytes are longer than the site.
     DoesNotFit,

@@ -8,22 +8,24 @@
 
 use std::any::Any;
 use std::ptr::with_exposed_provenance;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
-use parking_lot::ReentrantMutex;
 use stackmap_parser::sites::ValueType;
 use stackmap_patcher::{Block, Reach, host};
 
 use crate::arch::{self, Hook, Registers};
+use crate::attachment::OnDrop;
 use crate::cache::Key;
 use crate::call::Call;
 use crate::error::{Error, Result, bail, error};
 use crate::exit::{self, Leaving, Purpose};
 use crate::function::Function;
+use crate::mutator::Mutator;
 use crate::reply::Reply;
-use crate::shared::Shared;
+use crate::shared::{POLL_TO_STOP, Shared};
 use crate::thread::Located;
 use crate::writer::StubSlot;
 
@@ -31,6 +33,8 @@ pub(crate) type Compile = Box<dyn Fn(&Call<'_>) -> Result<Function> + Send + Syn
 
 /// How often to compile again when the result is invalidated before it can be used.
 const ATTEMPTS: usize = 8;
+/// Short beside any compilation.
+const RETRY_AFTER: Duration = Duration::from_micros(100);
 
 /// A fixed address for a function whose code comes and goes.
 ///
@@ -52,8 +56,9 @@ struct Stub {
     parameters: Box<[Located]>,
     /// Emptied by the owner, because the rest is dropped under the writer lock.
     compile: ArcSwapOption<Compile>,
-    /// Held while compiling. The count shows a compiler that calls its own stub.
-    compiling: ReentrantMutex<std::cell::Cell<bool>>,
+    /// The process and thread that are compiling, or zero. A lock would not do: the child of a
+    /// `fork` could not take it, and a waiter could not give way to a pause.
+    compiler: AtomicU64,
     code: Block,
     slot: Block,
 }
@@ -85,7 +90,7 @@ impl LazyStub {
             hook: Hook { run: Stub::run },
             parameters,
             compile,
-            compiling: ReentrantMutex::default(),
+            compiler: AtomicU64::new(0),
             code,
             slot,
         });
@@ -181,19 +186,32 @@ impl Stub {
         })
     }
 
+    /// Waits until no other thread is compiling, and takes that part.
+    fn claim(&self, mutator: &Mutator) -> Result<impl Drop + use<'_>> {
+        let process = u64::from(std::process::id());
+        // SAFETY: it has no preconditions.
+        let this = process << 32 | unsafe { libc::gettid() } as u64;
+        let if_free = |other: u64| (other >> 32 != process).then_some(this);
+        while let Err(other) =
+            self.compiler.fetch_update(Ordering::Acquire, Ordering::Relaxed, if_free)
+        {
+            if other == this {
+                bail!(WrongState, "a lazy stub was called by its own compiler");
+            }
+            // The thread that compiles may be waiting to collect.
+            if mutator.0.shared.poll.load(Ordering::Relaxed) & POLL_TO_STOP != 0 {
+                mutator.0.check_may_collect("wait for another thread's compiler")?;
+            }
+            mutator.blocking(|| std::thread::sleep(RETRY_AFTER));
+        }
+        Ok(OnDrop(|| self.compiler.store(0, Ordering::Release)))
+    }
+
     fn resolve(&self, call: &Call<'_>) -> Result<usize> {
-        // The thread that compiles may want to collect.
-        let compiling = self
-            .compiling
-            .try_lock()
-            .unwrap_or_else(|| call.mutator.blocking(|| self.compiling.lock()));
+        let _compiling = self.claim(call.mutator)?;
         if let Some(target) = self.target() {
             return Ok(target);
         }
-        if compiling.replace(true) {
-            bail!(WrongState, "a lazy stub was called by its own compiler");
-        }
-        let _done = crate::attachment::OnDrop(|| compiling.set(false));
         let compile = self
             .compile
             .load_full()

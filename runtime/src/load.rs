@@ -8,7 +8,7 @@ use stackmap_parser::sites::Role;
 use stackmap_patcher::Reach;
 
 use crate::arm::Arming;
-use crate::attachment::free_retired_now;
+use crate::attachment::{OnDrop, free_retired_now};
 use crate::call::{Deopt, Handlers, Miss};
 use crate::code::Code;
 use crate::debug::{GdbRegistration, UnwindRegistration};
@@ -147,9 +147,10 @@ pub(crate) unsafe fn register(
     options: &LoadOptions,
 ) -> Result<Code> {
     // Two registrations of the same code must not both find its sites unarmed.
-    static ONE_AT_A_TIME: parking_lot::ReentrantMutex<()> = parking_lot::ReentrantMutex::new(());
-    let _registering = ONE_AT_A_TIME.lock();
-    if image.text.iter().any(|text| shared.registry.overlaps(text.addresses())) {
+    let first = image.text.first().map_or(0, |text| text.addresses().start);
+    let is_claimed = shared.lock().registering.insert(first);
+    let _done = OnDrop(|| _ = is_claimed && shared.lock().registering.remove(&first));
+    if !is_claimed || image.text.iter().any(|text| shared.registry.overlaps(text.addresses())) {
         bail!(WrongState, "the code is already registered");
     }
     // SAFETY: the caller's promise.

@@ -47,6 +47,7 @@ impl Mutator {
     ///
     /// # Safety
     /// The function has the C convention, takes such arguments, and is sound to run with these.
+    /// If it is managed code, a runtime function or a lazy stub, it is this runtime's.
     #[inline]
     pub unsafe fn call(&self, function: &Function, arguments: &[u64]) -> Result<u64> {
         if arguments.len() > arch::INTEGER_ARGUMENTS.len() {
@@ -65,6 +66,7 @@ impl Mutator {
     ///
     /// # Safety
     /// The function has the C convention, takes such arguments, and is sound to run with these.
+    /// If it is managed code, a runtime function or a lazy stub, it is this runtime's.
     pub unsafe fn call_typed(
         &self,
         function: &Function,

@@ -257,7 +257,8 @@ impl Runtime {
     /// next call tries again.
     ///
     /// It may collect: the references among `parameters` are roots meanwhile. The list may stop
-    /// after the last reference.
+    /// after the last reference. It should not run other stubs: as with any two locks, two threads
+    /// that each wait for the other's compiler wait forever.
     ///
     /// # Errors
     /// As [`define`](Self::define).

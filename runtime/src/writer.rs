@@ -55,6 +55,8 @@ pub(crate) struct Writer {
     pub(crate) modules: FxHashMap<u64, Loaded>,
     /// Modules that may not be entered, and wait for their last frame to go.
     pub(crate) retired: FxHashSet<u64>,
+    /// The first address of each body of foreign code that is on its way to being a module.
+    pub(crate) registering: FxHashSet<usize>,
     /// Pairs of an assumption and a module that was compiled under it.
     pub(crate) assumed: BTreeSet<(u64, u64)>,
     /// By the stub's address.
@@ -83,6 +85,7 @@ impl Writer {
             threads: Vec::new(),
             modules: FxHashMap::default(),
             retired: FxHashSet::default(),
+            registering: FxHashSet::default(),
             assumed: BTreeSet::new(),
             stubs: FxHashMap::default(),
             stubs_into: BTreeSet::new(),

@@ -132,7 +132,8 @@ impl Batch<'_> {
     /// # Safety
     /// The site's code is mapped and the site outlives the batch. Only this patcher changes it, and
     /// only its readers run it, between [`Reader::enter`] and [`Reader::leave`]. The program is
-    /// right for whatever reaches the site, and its tables outlive its use.
+    /// right for whatever reaches the site, and its tables outlive its use. The batch is dropped,
+    /// not leaked.
     pub unsafe fn install(
         &mut self,
         site: &mut PatchSite,

@@ -248,3 +248,28 @@ fn a_failed_compile_is_an_error_and_is_tried_again_as_is_unloaded_code() {
     stub.reset();
     assert_eq!((call().unwrap(), compiled.lock().unwrap().len()), (3, 2));
 }
+
+#[test]
+fn a_patchpoint_handler_does_not_wait_for_a_compiler_that_waits_for_it() {
+    let (vm, stage) = (Vm::new(), Arc::new(AtomicU32::new(0)));
+    let for_compiler = stage.clone();
+    let (stub, _compiled) = stub_for(&vm, Build::usual().toolkit(READ), &[], move |call| {
+        for_compiler.store(1, Relaxed);
+        crate::support::wait_until(|| for_compiler.load(Relaxed) == 2);
+        Ok(call.mutator().stop_the_world(|_| ())?)
+    });
+    let (function, for_handler) = (stub.function(), stage.clone());
+    let options = LoadOptions::new().on_miss(move |miss| {
+        for_handler.store(2, Relaxed);
+        unsafe { miss.mutator().call(&function, &[]) }
+    });
+    let (code, runtime) =
+        (vm.load(&Build::usual().toolkit(crate::caches::IR), &options), &vm.runtime);
+    std::thread::scope(|scope| {
+        let compiler =
+            scope.spawn(|| read(&Vm::on(runtime), &stub, address(&1_u64), address(&2_u64)));
+        crate::support::wait_until(|| stage.load(Relaxed) == 1);
+        assert_refused(vm.try_call(&code, "get", &[0]), ErrorKind::MayNotCollect, &["`get`"]);
+        assert_eq!(vm.mutator.blocking(|| compiler.join().unwrap().unwrap()), 3);
+    });
+}

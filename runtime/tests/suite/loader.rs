@@ -1,6 +1,7 @@
 //! Objects into memory.
 
 use object::{Object, ObjectSection};
+use stackmap_patcher::{CodeSpace, Mapping, Reach, host};
 use stackmap_runtime::{ErrorKind, LoadOptions, Value, ValueType};
 
 use crate::support::process::isolated;
@@ -68,14 +69,22 @@ other: ret i64 0
 
 #[test]
 fn a_callee_out_of_branch_range_is_reached_by_a_veneer() {
-    let ir = "declare i64 @labs(i64) nobuiltin
+    let ir = "declare i64 @far(i64)
 define i64 @f(i64 %x) {
-  %r = call i64 @labs(i64 %x)
+  %r = call i64 @far(i64 %x)
   ret i64 %r
 }";
-    let (vm, labs) = (Vm::new(), libc::labs as *const () as usize);
-    let code = vm.load(&Build::usual().stock(ir), &LoadOptions::new().symbol("labs", labs));
-    assert!(code.symbol("f").unwrap().abs_diff(labs) > 1 << 32, "the test needs it to be far");
+    let space = CodeSpace::new(Mapping::Dual, usize::MAX);
+    let far =
+        space.code(host::THUNK, 16, &Reach::anywhere().near(1 << 44..1 << 44, 1 << 30)).unwrap();
+    unsafe { far.text().write(far.start(), &host::thunk(libc::labs as *const () as usize, None)) }
+        .unwrap();
+    let vm = Vm::new();
+    let code = vm.load(&Build::usual().stock(ir), &LoadOptions::new().symbol("far", far.start()));
+    assert!(
+        code.symbol("f").unwrap().abs_diff(far.start()) > 1 << 32,
+        "the test needs it to be far"
+    );
     assert_eq!(vm.call(&code, "f", &[-7_i64 as u64]), 7);
 }
 
