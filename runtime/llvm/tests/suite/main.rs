@@ -3,6 +3,7 @@
 mod cases;
 mod command;
 mod emitter;
+mod generated;
 mod hazards;
 mod linking;
 mod optimiser;
