@@ -1,0 +1,100 @@
+//! Runs the programs in `tests/c`, with the sanitizers looking for leaks and bad accesses.
+
+use crate::header::prototypes;
+use crate::support::Folder;
+
+fn run_in(folder: &Folder, program: &str) {
+    folder.compile("vm");
+    folder.run(&format!(
+        "cc $CFLAGS -I. -fsanitize=address,undefined -fno-sanitize-recover=all c/{program}.c $LIBS
+         ./a.out"
+    ));
+}
+
+fn run(program: &str) {
+    run_in(&Folder::new(), program);
+}
+
+#[test]
+fn sections_are_parsed() {
+    let folder = Folder::new();
+    folder.run(
+        "llc-$LLVM -filetype=obj ir/records.ll -o records.o
+         objcopy -O binary --only-section=.llvm_stackmaps records.o records.section",
+    );
+    run_in(&folder, "parse");
+}
+
+#[test]
+fn code_is_loaded_called_and_unloaded() {
+    let folder = Folder::new();
+    folder.run("llc-$LLVM -filetype=obj -relocation-model=pic ir/records.ll -o records.o");
+    run_in(&folder, "load");
+}
+
+#[test]
+fn caches_hit_after_a_miss() {
+    run("caches");
+}
+
+#[test]
+fn roots_of_every_thread_move() {
+    run("roots");
+}
+
+#[test]
+fn frames_deoptimize() {
+    run("deopt");
+}
+
+#[test]
+fn lazy_stubs_compile_once() {
+    run("lazy");
+}
+
+#[test]
+fn structs_of_older_and_newer_callers_are_understood() {
+    run("sizes");
+}
+
+/// The name of a parameter that may not be null, and something valid to pass for any parameter.
+fn argument(parameter: &str) -> (Option<&str>, String) {
+    if let Some((_, callback)) = parameter.split_once("(*") {
+        return (callback.split(')').next(), "(void *)abort".into());
+    }
+    let (ty, name) = parameter.split_at(parameter.rfind([' ', '*']).unwrap() + 1);
+    match name {
+        "data" | "release" => (None, "NULL".into()),
+        "handler" | "compile" | "visit" => (Some(name), "(void *)abort".into()),
+        _ if !ty.ends_with('*') => (None, "1".into()),
+        _ if ty == format!("const stackmap_{name} *") && name != "options" => {
+            (Some(name), format!("valid.{name}"))
+        }
+        "stub" if ty.starts_with("const") => (Some(name), "valid.stub".into()),
+        _ => (Some(name), "anything()".into()),
+    }
+}
+
+#[test]
+fn each_null_argument_is_an_error_that_names_it() {
+    let mut calls = Vec::new();
+    for function in prototypes().iter().filter(|function| function.parameters != ["void"]) {
+        if function.name.ends_with("_free") {
+            calls.push(format!("{}(NULL);", function.name));
+            continue;
+        }
+        let (names, valid): (Vec<_>, Vec<_>) =
+            function.parameters.iter().map(|parameter| argument(parameter)).unzip();
+        for (index, name) in names.iter().enumerate() {
+            let Some(name) = name else { continue };
+            let mut arguments = valid.clone();
+            arguments[index] = "NULL".into();
+            let call = format!("{}({})", function.name, arguments.join(", "));
+            calls.push(format!("FAILS(BAD_ARGUMENT, \"`{name}` is null\", {call});"));
+        }
+    }
+    assert!(calls.len() > 100, "the header was misread");
+    let folder = Folder::new();
+    folder.write("null_calls.h", calls.join("\n"));
+    run_in(&folder, "nulls");
+}

@@ -1,0 +1,5 @@
+//! The C interface, and code that a linker or another JIT has mapped.
+
+mod api;
+mod header;
+mod support;
