@@ -96,7 +96,7 @@ impl Options {
         Self { polls: automatic, ..self }
     }
 
-    /// Lets references and deoptimization state stay in callee-saved registers across calls.
+    /// Lets references stay in callee-saved registers across calls.
     ///
     /// LLVM has one such setting for the process, so compilers that disagree on it take turns.
     pub fn roots_in_registers(self, allow: bool) -> Self {

@@ -45,11 +45,9 @@ impl ProcessOptions {
         if roots_in_registers {
             options.push(c"-max-registers-for-gc-values=4");
             options.push(c"-fixup-allow-gcptr-in-csr=true");
-            options.push(c"-use-registers-for-deopt-values=true");
         } else if *current == Some(true) {
             options.push(c"-max-registers-for-gc-values=0");
             options.push(c"-fixup-allow-gcptr-in-csr=false");
-            options.push(c"-use-registers-for-deopt-values=false");
         }
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         // SAFETY: these are static C strings, and the write lock keeps this crate's other
