@@ -95,3 +95,15 @@ fn shadows_are_kept_clear_of_statepoints() {
         assert_eq!(capped(&ir, target, "-O2").unwrap().ids(), [1, 2, 3, 4, 5, 6, 7, 8, 9]);
     }
 }
+
+#[test]
+fn the_manuals_examples_compile() {
+    let manual = std::fs::read_to_string(test_file("../../../docs/emitting.md")).unwrap();
+    let examples = manual.split("```llvm").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let examples: Vec<_> = examples.collect();
+    for target in TARGETS {
+        let ids = |ir: &&str| BTreeSet::from_iter(capped(ir, target, "-O2").unwrap().ids());
+        let found: Vec<_> = examples.iter().map(ids).map(Vec::from_iter).collect();
+        assert_eq!(found, [vec![DEFAULT_ID], vec![1, 2, 3, 4, 5, 6, DEFAULT_ID]]);
+    }
+}
