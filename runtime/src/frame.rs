@@ -16,6 +16,7 @@ use crate::walk::{FrameRegisters, Walked};
 pub struct Frame<'a> {
     pub(crate) walked: &'a Walked<'a>,
     pub(crate) thread: ThreadId,
+    pub(crate) activation: usize,
     pub(crate) activity: &'a Cell<Activity>,
 }
 
@@ -23,6 +24,13 @@ impl Frame<'_> {
     /// The thread whose stack it is on.
     pub fn thread(&self) -> ThreadId {
         self.thread
+    }
+
+    /// Which [`Mutator::call`](crate::Mutator::call) it runs under: 0 for its thread's newest, then
+    /// 1, and so on. A VM's own frames lie between those of two activations, and a handler's error
+    /// drops the frames of activation 0.
+    pub fn activation(&self) -> usize {
+        self.activation
     }
 
     /// The address at which it will go on.

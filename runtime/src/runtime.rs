@@ -193,7 +193,7 @@ impl Runtime {
     ///
     /// # Safety
     /// As [`register_linked`](Self::register_linked), and the addresses are those sections'. The
-    /// code's pages hold nothing writable.
+    /// code's pages keep the protection that they have now.
     pub unsafe fn register_jit(
         &self,
         stack_maps: usize,

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::frame::Frame;
 use crate::roots::{Root, RootBuffers, RootSet};
 use crate::thread::{Activity, Thread};
+use crate::walk::exits;
 
 /// Every attached thread, stopped. See [`Mutator::stop_the_world`](crate::Mutator::stop_the_world).
 ///
@@ -115,9 +116,12 @@ pub(crate) unsafe fn visit_frames(
     attachment.with_walker(|walker| {
         // SAFETY: the caller's promise, and `Walking` keeps the visitor from running managed code.
         unsafe {
-            walker.walk(thread, |walked| {
-                visit(&Frame { walked, thread: thread.id, activity: &attachment.activity });
-                Ok(())
+            exits(thread).enumerate().try_for_each(|(activation, exit)| {
+                walker.walk_from(thread, exit, |walked| {
+                    let activity = &attachment.activity;
+                    visit(&Frame { walked, thread: thread.id, activation, activity });
+                    Ok(())
+                })
             })
         }
     })

@@ -112,16 +112,16 @@ impl CodeSpace {
         if self.used() + len > self.0.limit {
             return Err(over_limit);
         }
-        // The chunk that holds the preferred address goes first: near stubs share its TLB entries.
-        let mut take = |preferred: bool| {
-            let mut suitable = chunks.iter_mut().enumerate().filter(|(_, chunk)| {
-                chunk.contents == contents
-                    && chunk.addresses().contains(&reach.preferred) == preferred
-                    && reach.covers(chunk.addresses())
-            });
-            suitable.find_map(|(index, chunk)| Some((index, chunk.free.take(len, align)?)))
-        };
-        let (index, start) = match take(true).or_else(|| take(false)) {
+        // The nearest chunk goes first: near stubs share TLB entries, and near calls need no veneer.
+        chunks.sort_by_key(|chunk| {
+            let Range { start, end } = chunk.addresses();
+            reach.preferred.abs_diff(reach.preferred.clamp(start, end - 1))
+        });
+        let found = chunks.iter_mut().enumerate().find_map(|(index, chunk)| {
+            let is_suitable = chunk.contents == contents && reach.covers(chunk.addresses());
+            Some((index, is_suitable.then(|| chunk.free.take(len, align))??))
+        });
+        let (index, start) = match found {
             Some(found) => found,
             None => {
                 let mut chunk = Chunk::map(contents, len + align, reach)?;

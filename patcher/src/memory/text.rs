@@ -28,6 +28,11 @@ impl Text {
         Self::new(addresses.start, addresses.len(), None)
     }
 
+    /// Code that someone else mapped as writable too. Its protection is never changed.
+    pub fn writable(addresses: Range<usize>) -> Self {
+        Self::new(addresses.start, addresses.len(), Some(0))
+    }
+
     /// The addresses at which the code runs.
     pub fn addresses(&self) -> Range<usize> {
         self.start..self.start + self.len

@@ -74,12 +74,11 @@ define i64 @f(i64 %x) {
   %r = call i64 @far(i64 %x)
   ret i64 %r
 }";
-    let space = CodeSpace::new(Mapping::Dual, usize::MAX);
+    let (vm, space) = (Vm::new(), CodeSpace::new(Mapping::Dual, usize::MAX));
     let far =
         space.code(host::THUNK, 16, &Reach::anywhere().near(1 << 44..1 << 44, 1 << 30)).unwrap();
     unsafe { far.text().write(far.start(), &host::thunk(libc::labs as *const () as usize, None)) }
         .unwrap();
-    let vm = Vm::new();
     let code = vm.load(&Build::usual().stock(ir), &LoadOptions::new().symbol("far", far.start()));
     assert!(
         code.symbol("f").unwrap().abs_diff(far.start()) > 1 << 32,

@@ -1,3 +1,0 @@
-//! The caches benchmark.
-
-fn main() {}

@@ -1,0 +1,184 @@
+//! The same run of property loads or method calls, written in each way that a VM could.
+
+use std::fmt::Write;
+
+use stackmap_llvm::{Holds, Target};
+
+/// How many objects the sites share out among themselves.
+pub const OBJECTS: usize = 64;
+/// Functions of a usual size keep compile time linear.
+const SITES_PER_FUNCTION: usize = 128;
+pub const FIRST_SHAPE: u32 = 1000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Way {
+    /// A leaf call to a hash table.
+    Hash,
+    /// Each site compares with, and uses, entries in memory of its own.
+    DataDriven,
+    Patchpoint,
+    Statepoint,
+    /// Shapes and offsets are compiled in.
+    Limit,
+}
+
+#[derive(Clone, Copy)]
+pub struct Workload {
+    pub sites: usize,
+    pub shapes: usize,
+    pub is_call: bool,
+}
+
+/// Where an object of the shape with this index keeps the property.
+pub fn offset_in(shape: usize) -> usize {
+    8 + 8 * (shape % 7)
+}
+
+const DECLARATIONS: &str = r#"
+declare i64 @lookup(REF, i32) "gc-leaf-function"
+declare i64 @refill(REF, ptr, i64, i1) cold "gc-leaf-function"
+declare i64 @miss(REF) "stackmap-miss"
+"#;
+
+/// Shape `s` has the method `@method{s}`, which gives the property.
+pub fn methods(shapes: usize) -> String {
+    let method = |shape| {
+        let offset = offset_in(shape);
+        format!(
+            "define i64 @method{shape}(REF %o) {{
+  %field = getelementptr i8, REF %o, i64 {offset}
+  %x = load i64, REF %field
+  ret i64 %x
+}}\n"
+        )
+    };
+    (0..shapes).map(method).collect()
+}
+
+impl Workload {
+    /// `run(objects, turns)` sums what every site gives, `turns` times. Each turn moves every site
+    /// on to the next object, so nothing can be hoisted, and each site meets the shapes in turn.
+    pub fn ir(self, way: Way) -> String {
+        let mut ir = DECLARATIONS.to_owned();
+        let mut calls = String::new();
+        let parts = self.sites.div_ceil(SITES_PER_FUNCTION);
+        for part in 0..parts {
+            let sites = part * SITES_PER_FUNCTION..self.sites.min((part + 1) * SITES_PER_FUNCTION);
+            let mut body = String::new();
+            for site in sites.clone() {
+                let (entries, index, next) = (self.shapes, site % OBJECTS, site + 1);
+                writeln!(
+                    ir,
+                    "@cache{site} = internal global [{entries} x {{ i32, i64 }}] zeroinitializer"
+                )
+                .unwrap();
+                writeln!(
+                    body,
+                    "%slot{site} = getelementptr REF, ptr %objects, i64 {index}
+%o{site} = load volatile REF, ptr %slot{site}
+{}
+%sum{next} = add i64 %sum{site}, %x{site}
+br label %next{site}\nnext{site}:",
+                    self.site(way, site)
+                )
+                .unwrap();
+            }
+            let inlining = if parts == 1 { "alwaysinline" } else { "noinline" };
+            let (start, end, next) = (sites.start, sites.end, part + 1);
+            writeln!(
+                ir,
+                r#"define internal i64 @part{part}(ptr %objects, i64 %sum{start}) {inlining} gc "statepoint-example" {{
+{body} ret i64 %sum{end}
+}}"#
+            )
+            .unwrap();
+            writeln!(calls, "%s{next} = call i64 @part{part}(ptr %window, i64 %s{part})").unwrap();
+        }
+        ir + &format!(
+            r#"define i64 @run(ptr %objects, i64 %turns) gc "statepoint-example" {{
+entry:
+  br label %turn
+turn:
+  %i = phi i64 [ 0, %entry ], [ %j, %turn ]
+  %s0 = phi i64 [ 0, %entry ], [ %s{parts}, %turn ]
+  %shift = and i64 %i, 15
+  %window = getelementptr REF, ptr %objects, i64 %shift
+  {calls}
+  %j = add i64 %i, 1
+  %goes_on = icmp ne i64 %j, %turns
+  br i1 %goes_on, label %turn, label %done
+done:
+  ret i64 %s{parts}
+}}"#
+        )
+    }
+
+    /// Defines `%x{site}` from `%o{site}`.
+    fn site(self, way: Way, site: usize) -> String {
+        let cases = self.shapes.min(4) as u8;
+        let holds = match (self.is_call, self.shapes) {
+            (false, 5..) => Holds::loads(1),
+            (false, _) => Holds::loads(cases),
+            (true, _) => Holds::method_calls(cases),
+        };
+        let bytes = holds.size(Target::HOST);
+        match way {
+            Way::Hash => format!("%x{site} = call i64 @lookup(REF %o{site}, i32 3)"),
+            Way::Patchpoint => format!(
+                "%x{site} = call anyregcc i64 (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.i64(i64 1, i32 {bytes}, ptr null, i32 1, REF %o{site})"
+            ),
+            Way::Statepoint => format!(
+                r#"%x{site} = call i64 @miss(REF %o{site}) "statepoint-id"="1" "statepoint-num-patch-bytes"="{bytes}""#
+            ),
+            Way::DataDriven | Way::Limit => self.chain(way, site),
+        }
+    }
+
+    fn chain(self, way: Way, site: usize) -> String {
+        let mut ir = format!("%shape{site} = load i32, REF %o{site}\n");
+        let mut incoming = String::new();
+        for case in 0..self.shapes {
+            let name = format!("{site}_{case}");
+            let entry = |field| {
+                format!("getelementptr ({{ i32, i64 }}, ptr @cache{site}, i64 {case}, i32 {field})")
+            };
+            let (shape, payload) = match way {
+                Way::Limit => (
+                    format!("add i32 {FIRST_SHAPE}, {case}"),
+                    format!("add i64 0, {}", offset_in(case)),
+                ),
+                _ => (format!("load i32, ptr {}", entry(0)), format!("load i64, ptr {}", entry(1))),
+            };
+            let action = if self.is_call {
+                format!(
+                    "%f{name} = inttoptr i64 %p{name} to ptr\n%v{name} = call i64 %f{name}(REF %o{site})"
+                )
+            } else {
+                format!(
+                    "%f{name} = getelementptr i8, REF %o{site}, i64 %p{name}\n%v{name} = load i64, REF %f{name}"
+                )
+            };
+            let likely = if case + 1 == self.shapes { ", !prof !0" } else { "" };
+            write!(
+                ir,
+                "%k{name} = {shape}
+%is{name} = icmp eq i32 %shape{site}, %k{name}
+br i1 %is{name}, label %hit{name}, label %not{name}{likely}
+hit{name}:
+%p{name} = {payload}
+{action}
+br label %join{site}
+not{name}:\n"
+            )
+            .unwrap();
+            write!(incoming, "[ %v{name}, %hit{name} ], ").unwrap();
+        }
+        let (entries, is_call, last) = (self.shapes, self.is_call, self.shapes - 1);
+        ir + &format!(
+            "%m{site} = call i64 @refill(REF %o{site}, ptr @cache{site}, i64 {entries}, i1 zeroext {is_call})
+br label %join{site}
+join{site}:
+%x{site} = phi i64 {incoming}[ %m{site}, %not{site}_{last} ]"
+        )
+    }
+}

@@ -1,0 +1,20 @@
+//! Each example checks its own result, so it is enough to run them.
+
+macro_rules! examples {
+    ($($test:ident: $name:literal prints $words:literal,)*) => {$(
+        #[test]
+        fn $test() {
+            let output = std::process::Command::new(env!(concat!("CARGO_BIN_EXE_", $name))).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            assert!(String::from_utf8_lossy(&output.stdout).contains($words));
+        }
+    )*};
+}
+
+examples! {
+    inline_cache: "inline-cache" prints "1 of 200000000 missed",
+    gc_roots: "gc-roots" prints "every sum right",
+    threads: "threads" prints "Megamorphic",
+    lazy_stub: "lazy-stub" prints "compiled it again",
+    deopt: "deopt" prints "the total is 604",
+}
