@@ -17,4 +17,5 @@ examples! {
     threads: "threads" prints "Megamorphic",
     lazy_stub: "lazy-stub" prints "compiled it again",
     deopt: "deopt" prints "the total is 604",
+    rewrite: "rewrite" prints "3\nredirecting step\n30\n",
 }
