@@ -4,11 +4,11 @@ use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::ptr::with_exposed_provenance;
 
 use gimli::{BaseAddresses, EhFrameHdr, NativeEndian};
-use object::read::elf::ElfFile64;
+use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
 use stackmap_parser::{Endian, Table, sites};
 use stackmap_patcher::Text;
@@ -16,6 +16,8 @@ use stackmap_patcher::Text;
 use crate::error::{Result, bail, error};
 use crate::image::{Image, Symbol};
 use crate::unwind::Cfi;
+
+type ElfFile<'a> = ElfFile64<'a, LittleEndian, &'a ReadCache<File>>;
 
 /// The executable or a shared library, as the dynamic linker mapped it.
 pub(crate) struct Linked {
@@ -29,6 +31,11 @@ pub(crate) struct Linked {
 unsafe fn bytes(range: Range<usize>) -> &'static [u8] {
     // SAFETY: the caller's promise.
     unsafe { std::slice::from_raw_parts(with_exposed_provenance(range.start), range.len()) }
+}
+
+/// Pages that their owner keeps writable must stay so.
+fn text(code: Range<usize>, is_writable: bool) -> Text {
+    if is_writable { Text::writable(code) } else { Text::foreign(code) }
 }
 
 impl Linked {
@@ -72,10 +79,12 @@ impl Linked {
             .segments
             .iter()
             .filter(move |segment| segment.p_type == kind && segment.p_flags & flags == flags);
-        wanted.map(|segment| {
-            let start = self.bias.wrapping_add(segment.p_vaddr as usize);
-            start..start + segment.p_memsz as usize
-        })
+        wanted.map(|segment| self.range_of(segment))
+    }
+
+    fn range_of(&self, segment: &libc::Elf64_Phdr) -> Range<usize> {
+        let start = self.bias.wrapping_add(segment.p_vaddr as usize);
+        start..start + segment.p_memsz as usize
     }
 
     pub(crate) fn contains(&self, address: usize) -> bool {
@@ -91,30 +100,32 @@ impl Linked {
     /// # Safety
     /// It stays mapped for as long as the image lives.
     pub(crate) unsafe fn image(&self) -> Result<Option<Image>> {
+        let loaded = self.segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
         let mut image = Image {
-            text: self.code().map(Text::foreign).collect(),
+            text: Vec::from_iter(
+                loaded
+                    .filter(|segment| segment.p_flags & libc::PF_X != 0)
+                    .map(|segment| text(self.range_of(segment), segment.p_flags & libc::PF_W != 0)),
+            ),
             readable: self.segments(libc::PT_LOAD, libc::PF_R).collect(),
             ..Image::default()
         };
         // Ours are aligned to 4. Notes with another alignment have a segment of their own.
-        let is_aligned_to_4 = |range: &Range<usize>| {
-            self.segments.iter().any(|note| {
-                note.p_type == libc::PT_NOTE
-                    && self.bias.wrapping_add(note.p_vaddr as usize) == range.start
-                    && note.p_align <= 4
-            })
-        };
         let notes = self
-            .segments(libc::PT_NOTE, 0)
-            .filter(|notes| is_aligned_to_4(notes) && image.room_at(notes.start) >= notes.len());
+            .segments
+            .iter()
+            .filter(|segment| segment.p_type == libc::PT_NOTE && segment.p_align <= 4)
+            .map(|segment| self.range_of(segment))
+            .filter(|notes| image.room_at(notes.start) >= notes.len());
         // SAFETY: the range is readable, and the caller keeps it mapped.
-        let notes: Vec<_> = notes.map(|notes| unsafe { bytes(notes) }).collect();
-        image.notes = notes
-            .into_iter()
-            .filter(|notes| sites::notes(notes, Endian::NATIVE).next().is_some())
-            .collect();
+        let notes = notes.map(|notes| unsafe { bytes(notes) });
+        image.notes =
+            notes.filter(|notes| sites::notes(notes, Endian::NATIVE).next().is_some()).collect();
         // SAFETY: the caller's promise.
-        unsafe { self.read_file(&mut image) };
+        unsafe {
+            self.read_file(&self.path, &mut image)
+                .or_else(|| self.read_file(&self.current_path()?, &mut image))
+        };
         if image.notes.is_empty() && image.stack_maps.is_empty() {
             return Ok(None);
         }
@@ -136,21 +147,43 @@ impl Linked {
         Ok(Some(image))
     }
 
+    /// Where the file is now. The name that it was opened by may be relative to another directory.
+    fn current_path(&self) -> Option<PathBuf> {
+        let start = self.segments(libc::PT_LOAD, 0).next()?.start;
+        let mapping = region::query(with_exposed_provenance::<u8>(start)).ok()?.as_range();
+        std::fs::read_link(format!("/proc/self/map_files/{:x}-{:x}", mapping.start, mapping.end))
+            .ok()
+    }
+
+    /// Whether the file is the one that was mapped. The notes hold any build ID.
+    ///
+    /// # Safety
+    /// As `image`.
+    unsafe fn is_from(&self, file: &ElfFile<'_>, image: &Image) -> bool {
+        let headers = file.elf_program_headers();
+        headers.len() == self.segments.len()
+            && self.segments.iter().zip(headers).all(|(ours, theirs)| {
+                let range = self.range_of(ours);
+                let is_note =
+                    ours.p_type == libc::PT_NOTE && image.room_at(range.start) >= range.len();
+                // SAFETY: the range is readable, and the caller keeps it mapped.
+                let note = is_note.then(|| unsafe { bytes(range) });
+                (ours.p_vaddr, ours.p_memsz)
+                    == (theirs.p_vaddr(LittleEndian), theirs.p_memsz(LittleEndian))
+                    && note.is_none_or(|note| theirs.data(LittleEndian, file.data()) == Ok(note))
+            })
+    }
+
     /// Adds what only the file's section headers tell: names, and stack maps without a site table.
     /// If it cannot be read, frames in such code are reported as having no record.
     ///
     /// # Safety
     /// As `image`.
-    unsafe fn read_file(&self, image: &mut Image) -> Option<()> {
-        let cache = ReadCache::new(File::open(&self.path).ok()?);
-        let file = ElfFile64::<LittleEndian, _>::parse(&cache).ok()?;
-        // The path may by now be another file's.
-        let is_same =
-            |(ours, theirs): (&libc::Elf64_Phdr, &object::elf::ProgramHeader64<LittleEndian>)| {
-                (ours.p_vaddr, ours.p_memsz)
-                    == (theirs.p_vaddr.get(LittleEndian), theirs.p_memsz.get(LittleEndian))
-            };
-        self.segments.iter().zip(file.elf_program_headers()).all(is_same).then_some(())?;
+    unsafe fn read_file(&self, path: &Path, image: &mut Image) -> Option<()> {
+        let cache = ReadCache::new(File::open(path).ok()?);
+        // SAFETY: the caller's promise.
+        let file =
+            ElfFile::parse(&cache).ok().filter(|file| unsafe { self.is_from(file, image) })?;
         let section = |name: &str| {
             let section = file.section_by_name(name)?;
             let (start, len) =
@@ -165,7 +198,7 @@ impl Linked {
         (image.stack_maps, image.eh_frame) =
             (stack_maps.unwrap_or_default(), eh_frame.unwrap_or_default());
         if image.notes.is_empty() && image.stack_maps.is_empty() {
-            return None;
+            return Some(());
         }
         let symbols =
             file.symbols().chain(file.dynamic_symbols()).filter(|symbol| symbol.is_definition());
@@ -233,19 +266,19 @@ pub(crate) unsafe fn jit_image(
         .map(|extent| extent.code)
         .filter(|code| !code.is_empty());
     for code in code {
-        let is_executable = |address| {
-            mappings
-                .iter()
-                .any(|mapping| mapping.is_executable() && mapping.as_range().contains(&address))
+        let executable_at = |address: usize| {
+            let before = mappings.partition_point(|mapping| mapping.as_range().start <= address);
+            let mapping = mappings[..before].last();
+            mapping.filter(|mapping| mapping.is_executable() && address < mapping.as_range().end)
         };
-        if !is_executable(code.start) || !is_executable(code.end - 1) {
+        let Some((first, _)) = executable_at(code.start).zip(executable_at(code.end - 1)) else {
             bail!(
                 BadCode,
                 "the .eh_frame describes {:#x}, which is not executable; register code after it is finalized",
                 code.start
             );
-        }
-        image.text.push(Text::foreign(code));
+        };
+        image.text.push(text(code, first.is_writable()));
     }
     Ok(Image { stack_maps: &table[..table_len], eh_frame, notes: Vec::from_iter(note), ..image })
 }

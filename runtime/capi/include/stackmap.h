@@ -328,7 +328,7 @@ typedef struct {
     stackmap_barrier barrier;
     // Never change an instruction that a running thread may reach. Hits are slower.
     bool data_only_patching;
-    // Name functions and stubs in `/tmp/perf-PID.map`.
+    // Name functions and stubs in `/tmp/perf-PID.map`. This selects the private mapping.
     bool perf_map;
     // Show loaded objects to GDB.
     bool gdb;
@@ -652,7 +652,7 @@ stackmap_error_kind stackmap_runtime_register_process(const stackmap_runtime *ru
 
 // As `stackmap_runtime_register_linked`, for one object that another JIT has finalized. The
 // addresses are those of its `.llvm_stackmaps`, its `.eh_frame` and its `.note.stackmap`, or zero
-// if it has no such note. The code's pages must hold nothing writable.
+// if it has no such note. The code's pages must keep the protection that they have now.
 stackmap_error_kind stackmap_runtime_register_jit(const stackmap_runtime *runtime,
                                                   size_t stack_maps,
                                                   size_t eh_frame,

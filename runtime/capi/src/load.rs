@@ -172,7 +172,7 @@ pub unsafe extern "C" fn stackmap_runtime_register_process(
 
 /// As `stackmap_runtime_register_linked`, for one object that another JIT has finalized. The
 /// addresses are those of its `.llvm_stackmaps`, its `.eh_frame` and its `.note.stackmap`, or zero
-/// if it has no such note. The code's pages must hold nothing writable.
+/// if it has no such note. The code's pages must keep the protection that they have now.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stackmap_runtime_register_jit(
     runtime: Option<&stackmap_runtime>,

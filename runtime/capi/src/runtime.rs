@@ -52,7 +52,7 @@ pub struct stackmap_options {
     barrier: MaybeUninit<stackmap_barrier>,
     /// Never change an instruction that a running thread may reach. Hits are slower.
     data_only_patching: bool,
-    /// Name functions and stubs in `/tmp/perf-PID.map`.
+    /// Name functions and stubs in `/tmp/perf-PID.map`. This selects the private mapping.
     perf_map: bool,
     /// Show loaded objects to GDB.
     gdb: bool,

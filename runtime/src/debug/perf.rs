@@ -4,11 +4,11 @@ use std::fmt::Display;
 use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::ops::Range;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
 use arc_swap::ArcSwap;
 
-use crate::error::{Result, error};
+use crate::error::{Result, bail, error};
 
 pub(crate) struct PerfMap(ArcSwap<(u32, File)>);
 
@@ -20,9 +20,16 @@ fn open() -> Result<(u32, File)> {
         .append(true)
         .create(true)
         .mode(0o600)
-        .custom_flags(libc::O_NOFOLLOW)
-        .open(&path);
-    Ok((process, file.map_err(|error| error!(System, "cannot open {path}: {error}"))?))
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(&path)
+        .map_err(|error| error!(System, "cannot open {path}: {error}"))?;
+    // SAFETY: it has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    // Anyone can make that name first, and would learn where code is.
+    if !file.metadata().is_ok_and(|found| found.is_file() && found.uid() == user) {
+        bail!(System, "{path} is not a plain file of this user's; remove it");
+    }
+    Ok((process, file))
 }
 
 impl PerfMap {

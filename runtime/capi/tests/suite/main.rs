@@ -2,4 +2,7 @@
 
 mod api;
 mod header;
+mod jits;
+mod linked;
 mod support;
+mod tools;
