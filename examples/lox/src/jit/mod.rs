@@ -1,0 +1,241 @@
+//! The second tier: when to compile, and how calls and loops get into compiled code.
+
+mod caches;
+mod deopt;
+mod handlers;
+mod liveness;
+mod statistics;
+mod translate;
+mod unit;
+mod worker;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use stackmap_runtime::{self as runtime, ErrorKind, LazyStub, LoadOptions, Mutator, Runtime};
+
+use crate::bytecode::{FIRST_PARAMETER, Function};
+use crate::error::Result;
+use crate::options::Options;
+use crate::value::Value;
+use crate::vm::Vm;
+use statistics::Statistics;
+pub use statistics::statistics;
+pub use unit::Tiers;
+use unit::{Heat, Region};
+use worker::{Job, Worker};
+
+/// How many instructions make a function or a loop hot.
+const WARM_UP: u64 = 50_000;
+/// How many more pass before it asks a busy compiler again.
+const RETRY: u64 = 4_000;
+/// What entering and leaving a compiled loop costs the loop around it.
+const LOOP_ENTRY_HEAT: u64 = 200;
+
+/// An instruction as it was compiled. The ID of a site is the index of its position.
+#[derive(Clone, Copy)]
+struct Position {
+    function: &'static Function,
+    pc: usize,
+    /// The position of the call that its function was inlined at.
+    caller: Option<u32>,
+}
+
+pub enum LoopExit {
+    Returned(Value),
+    /// The interpreter goes on from this instruction.
+    At(usize),
+}
+
+pub struct Jit {
+    runtime: Runtime,
+    pub mutator: Mutator,
+    worker: OnceCell<Worker>,
+    /// There is one job at a time, so each is chosen as late as can be, with the best feedback.
+    in_progress: RefCell<Option<(Region, LoadOptions)>>,
+    warm_up: u64,
+    waits_for_compiler: bool,
+    positions: RefCell<Vec<Position>>,
+    /// By argument count, the runtime function that calls any value.
+    generic_calls: RefCell<FxHashMap<u8, runtime::Function>>,
+    /// Where the interpreter goes on, once a compiled loop has returned `Value::ABSENT`.
+    loop_exit: Cell<usize>,
+    /// Under `--deopt-stress`, a guard fails when compiled code counts this down to zero.
+    countdown: Cell<u64>,
+    statistics: RefCell<Statistics>,
+}
+
+pub fn new_runtime(options: &Options) -> Result<Runtime> {
+    let mut settings = runtime::Options::new().polymorphic_limit(8).perf_map(options.perf_map);
+    if options.gdb {
+        settings = settings.gdb(true).mapping(runtime::Mapping::Private);
+    }
+    Ok(Runtime::with_options(settings)?)
+}
+
+impl Jit {
+    pub fn new(runtime: Runtime, options: &Options) -> Result<Self> {
+        handlers::define_runtime_functions(&runtime)?;
+        let warm_up = if options.eager { Some(0) } else { options.warm_up.map(u64::from) };
+        Ok(Self {
+            mutator: runtime.attach()?,
+            runtime,
+            worker: OnceCell::new(),
+            in_progress: RefCell::default(),
+            warm_up: warm_up.unwrap_or(WARM_UP),
+            waits_for_compiler: warm_up.is_some(),
+            positions: RefCell::default(),
+            generic_calls: RefCell::default(),
+            loop_exit: Cell::new(0),
+            countdown: Cell::new(2),
+            statistics: RefCell::default(),
+        })
+    }
+
+    fn position(&self, site: u64) -> Position {
+        self.positions.borrow()[site as usize]
+    }
+
+    /// Calls a function from the interpreter, in compiled code if there is any.
+    pub fn enter(&self, vm: &Vm, function: &'static Function, base: usize) -> Result<Value> {
+        let (region, tiers) = (Region::whole(function), &function.tiers);
+        let entry = match tiers.whole.entry() {
+            None if vm.options.eager && region.can_compile(vm) => {
+                Some(self.stub(function)?.function())
+            }
+            None => self.consider(vm, region, &tiers.calls)?,
+            entry => entry,
+        };
+        let Some(entry) = entry else { return vm.interpret(function, base, 0) };
+        let window =
+            &vm.registers[base..][..usize::from(FIRST_PARAMETER) + usize::from(function.arity)];
+        let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.get().0));
+        // SAFETY: the code takes the closure, `this` and the arguments.
+        Ok(Value(unsafe { self.mutator.call(&entry, &arguments) }?))
+    }
+
+    /// Moves the interpreter's newest frame into compiled code at the start of a loop, if it can.
+    pub fn enter_loop(
+        &self,
+        vm: &Vm,
+        function: &'static Function,
+        base: usize,
+        start: usize,
+    ) -> Result<LoopExit> {
+        let (region, tiers) =
+            (Region { function: function.id, loop_start: Some(start) }, &function.tiers);
+        let is_called_often = tiers.calls.total.get() > 4 * function.code.len() as u64;
+        let whole = Region::whole(function);
+        let entry = match region.unit(vm).entry() {
+            None if is_called_often && tiers.whole.entry().is_none() && whole.can_compile(vm) => {
+                self.consider(vm, whole, &tiers.loops)?;
+                None
+            }
+            None => self.consider(vm, region, &tiers.loops)?,
+            entry => entry,
+        };
+        let Some(entry) = entry else { return Ok(LoopExit::At(start)) };
+        tiers.loops.total.update(|total| total + LOOP_ENTRY_HEAT);
+        let frame = vm.registers[base..].as_ptr().expose_provenance() as u64;
+        // SAFETY: a loop's code takes the address of its frame's registers.
+        Ok(match Value(unsafe { self.mutator.call(&entry, &[frame]) }?) {
+            Value::ABSENT => LoopExit::At(self.loop_exit.get()),
+            result => LoopExit::Returned(result),
+        })
+    }
+
+    /// Asks for a region's code if it is hot enough, and gives it once it is there.
+    fn consider(&self, vm: &Vm, region: Region, heat: &Heat) -> Result<Option<runtime::Function>> {
+        let unit = region.unit(vm);
+        self.install_finished(vm)?;
+        if heat.total.get() >= self.warm_up && unit.entry().is_none() && region.can_compile(vm) {
+            self.request(vm, region)?;
+        }
+        let next_look = self.warm_up.max(heat.total.get() + RETRY.min(self.warm_up));
+        heat.next_look.set(if unit.entry().is_some() { 0 } else { next_look });
+        Ok(unit.entry())
+    }
+
+    /// Starts to compile a region, unless the compiler is busy.
+    fn request(&self, vm: &Vm, region: Region) -> Result<()> {
+        if self.in_progress.borrow().is_some() {
+            return Ok(());
+        }
+        if self.worker.get().is_none() {
+            let _ = self.worker.set(Worker::spawn()?);
+        }
+        let (started, unit) = (Instant::now(), region.unit(vm));
+        if unit.entry().is_some() {
+            unit.generation.update(|generation| generation + 1);
+        }
+        let (job, links) =
+            Job::build(|context, module| translate::translate(vm, self, region, context, module));
+        let options =
+            links?.on_miss(caches::miss).on_deopt(move |frame| deopt::resume(frame, region));
+        self.in_progress.replace(Some((region, options)));
+        self.worker.get().expect("it has been started").submit(job);
+        self.statistics.borrow_mut().translating += started.elapsed();
+        self.install_finished(vm)
+    }
+
+    /// Loads what the compiler has finished, in place of any older code.
+    fn install_finished(&self, vm: &Vm) -> Result<()> {
+        let worker = self.worker.get().filter(|_| self.in_progress.borrow().is_some());
+        let Some(output) = worker.and_then(|worker| worker.finished(self.waits_for_compiler))
+        else {
+            return Ok(());
+        };
+        let ((region, options), started) =
+            (self.in_progress.take().expect("there was a job"), Instant::now());
+        let (object, time_in_llvm) = output?;
+        self.statistics.borrow_mut().compiling += time_in_llvm;
+        // SAFETY: the translator made the object, for these symbols and handlers.
+        let code = match unsafe { self.runtime.load(&object, &options) } {
+            // A constant has changed meanwhile. The region is still hot, and will ask again.
+            Err(error) if error.kind() == ErrorKind::Invalidated => return Ok(()),
+            loaded => loaded?,
+        };
+        let (entry, unit) = (code.function(&region.symbol(vm))?, region.unit(vm));
+        let (function, mut statistics) = (region.function(vm), self.statistics.borrow_mut());
+        if region.loop_start.is_some() {
+            statistics.loops += 1;
+            function.tiers.loops.next_look.set(0);
+        } else {
+            statistics.functions += 1;
+            function.tiers.calls.next_look.set(0);
+            if let Some(stub) = function.tiers.stub.get() {
+                // SAFETY: it is the same function.
+                unsafe { stub.set_target(&entry) }?;
+                self.runtime.clear_caches(function.id.into());
+            }
+        }
+        unit.failures.set(0);
+        unit.compiled.replace(Some((code, entry)));
+        statistics.loading += started.elapsed();
+        Ok(())
+    }
+
+    fn stub(&self, function: &'static Function) -> Result<&'static LazyStub> {
+        if let Some(stub) = function.tiers.stub.get() {
+            return Ok(stub);
+        }
+        let region = Region::whole(function);
+        let resolve = move |_: &runtime::Call<'_>| {
+            handlers::handle(|vm, jit| {
+                if vm.options.eager && region.can_compile(vm) {
+                    jit.request(vm, region)?;
+                }
+                region
+                    .unit(vm)
+                    .entry()
+                    .map_or_else(|| jit.interpreter_entry(region.function(vm)), Ok)
+            })
+        };
+        // SAFETY: either way it gives an entry to this function, with the signature of all entries.
+        let stub =
+            unsafe { self.runtime.lazy_stub(&handlers::parameters(function.arity), resolve) }?;
+        Ok(function.tiers.stub.get_or_init(|| stub))
+    }
+}

@@ -1,0 +1,190 @@
+//! Calls: inlined, direct to a stub, or through a cache.
+
+use stackmap_llvm::Holds;
+use stackmap_llvm::inkwell::values::BasicValueEnum;
+
+use super::ir::{NIL, Operand};
+use super::objects::CASES;
+use super::{Flow, Frame, Translator};
+use crate::bytecode::{CLOSURE, Event, Function, THIS};
+use crate::heap::Object;
+use crate::jit::liveness::Registers;
+use crate::jit::unit::Region;
+use crate::names::Name;
+use crate::shape::{Method, Property, Shape};
+
+/// A function of up to this many instructions takes no more IR than a call to it.
+const TINY: usize = 8;
+const MOST_INLINED: usize = 80;
+/// Past this many instructions, a unit inlines only tiny functions.
+const UNIT_BUDGET: usize = 400;
+const DEEPEST_INLINING: usize = 5;
+/// A call that is made less often for each entry to the unit is not worth inlining.
+const LEAST_FREQUENCY: f64 = 0.15;
+
+impl<'c> Translator<'_, 'c> {
+    pub(super) fn call(&mut self, callee: Operand<'c>) -> Flow<Operand<'c>> {
+        let shapes = &self.vm.shapes;
+        match self.shape_of(callee, self.at().callees.only())?.map(|shape| shapes.get(shape)) {
+            Some(Shape::Closure(function)) => self.call_function(function, callee, NIL),
+            Some(Shape::Bound(function)) => {
+                let [closure, this] = [Object::BOUND_CLOSURE, Object::BOUND_RECEIVER]
+                    .map(|it| self.load_slot(callee, it));
+                self.learn_shape(closure, function.closure_shape);
+                self.call_function(function, closure, this)
+            }
+            Some(Shape::Class(class)) => {
+                let Ok((shape, slots)) = shapes.empty_instance(&class) else {
+                    return Err(self.deoptimize());
+                };
+                let instance = self.allocate(shape, &vec![NIL; slots]);
+                match class.initializer() {
+                    Some(initializer) => self.call_method(&initializer, instance),
+                    None if self.at().op.arguments().is_empty() => Ok(instance),
+                    None => Err(self.deoptimize()),
+                }
+            }
+            _ => Ok(self.call_cache(callee, NIL)),
+        }
+    }
+
+    pub(super) fn invoke(&mut self, receiver: Operand<'c>, name: Name) -> Flow<Operand<'c>> {
+        let saw_only_fields =
+            self.at().has_seen(Event::Field) && !self.at().has_seen(Event::Method);
+        let callee = match self.property(receiver, name)? {
+            Some(Property::Method(method)) => return self.call_method(&method, receiver),
+            Some(Property::Field(place)) => self.load_field(receiver, place),
+            _ if saw_only_fields && self.guesses.types && !self.vm.options.no_ic => {
+                self.cached_field(receiver)
+            }
+            _ => return Ok(self.call_cache(NIL, receiver)),
+        };
+        self.call(callee)
+    }
+
+    pub(super) fn invoke_super(
+        &mut self,
+        superclass: Operand<'c>,
+        this: Operand<'c>,
+        name: Name,
+    ) -> Flow<Operand<'c>> {
+        match self.receiver_shape(superclass)?.map(|shape| self.vm.shapes.method(shape, name)) {
+            Some(Some(method)) => self.call_method(&method, this),
+            Some(None) => Err(self.deoptimize()),
+            None => Ok(self.call_cache(superclass, this)),
+        }
+    }
+
+    /// See `Op::FindClosure`.
+    pub(super) fn find_closure(
+        &mut self,
+        given: Operand<'c>,
+        this: Operand<'c>,
+    ) -> Flow<Operand<'c>> {
+        if self.state.kind(given).is_object() {
+            return Ok(given);
+        }
+        self.either(self.ir.is_same(given, NIL), [1, 1], |translator, is_missing| {
+            if !is_missing {
+                return Ok(given);
+            }
+            let ir = &translator.ir;
+            let site = ir
+                .emit
+                .patchpoint(translator.position().into())
+                .arguments(&[ir.tagged(this).into()]);
+            let address = ir.site(site.returns(ir.pointer).holds(Holds::loads(CASES)));
+            Ok(Operand::Tagged(
+                ir.load_value(address.expect("it has a result").into_pointer_value()),
+            ))
+        })
+    }
+
+    fn arguments(&self, closure: Operand<'c>, this: Operand<'c>) -> Vec<BasicValueEnum<'c>> {
+        let arguments = self.at().op.arguments().map(|register| self.get(register));
+        [closure, this]
+            .into_iter()
+            .chain(arguments)
+            .map(|value| self.ir.tagged(value).into())
+            .collect()
+    }
+
+    fn call_cache(&mut self, callee: Operand<'c>, this: Operand<'c>) -> Operand<'c> {
+        self.guard_stack();
+        let (arguments, emit, reference) =
+            (self.arguments(callee, this), self.ir.emit, self.ir.reference);
+        self.call_out(|id| {
+            emit.collecting_site(id)
+                .arguments(&arguments)
+                .returns(reference)
+                .holds(Holds::method_calls(CASES))
+        })
+    }
+
+    fn call_method(&mut self, method: &Method, this: Operand<'c>) -> Flow<Operand<'c>> {
+        let closure =
+            if method.function.captures.is_empty() { NIL } else { self.closure_of(method) };
+        self.call_function(method.function, closure, this)
+    }
+
+    fn call_function(
+        &mut self,
+        function: &'static Function,
+        closure: Operand<'c>,
+        this: Operand<'c>,
+    ) -> Flow<Operand<'c>> {
+        if usize::from(function.arity) != self.at().op.arguments().len() {
+            return Err(self.deoptimize());
+        }
+        let closure = if function.captures.is_empty() { NIL } else { closure };
+        if self.should_inline(function) {
+            return self.inline(function, closure, this);
+        }
+        self.guard_stack();
+        let (arguments, emit) = (self.arguments(closure, this), self.ir.emit);
+        let symbol = Region::whole(function).symbol(self.vm);
+        // A function that calls itself finds its own definition here, and skips its stub.
+        let callee = self.ir.module.get_function(&symbol).unwrap_or_else(|| {
+            self.callees.push(function);
+            let signature =
+                self.ir.reference.fn_type(&vec![self.ir.reference.into(); arguments.len()], false);
+            self.ir.module.add_function(&symbol, signature, None)
+        });
+        Ok(self.call_out(|id| emit.call(callee).id(id).arguments(&arguments)))
+    }
+
+    fn should_inline(&self, function: &'static Function) -> bool {
+        let size = function.code.len();
+        let frames = self.callers.iter().chain([&self.frame]);
+        let is_worth_it = size <= TINY
+            || size <= MOST_INLINED
+                && self.instructions + size <= UNIT_BUDGET
+                && self.state.frequency >= LEAST_FREQUENCY;
+        is_worth_it
+            && self.guesses.types
+            && self.callers.len() < DEEPEST_INLINING
+            && frames.filter(|frame| frame.function.id == function.id).count() < 2
+            && Region::whole(function).can_compile(self.vm)
+    }
+
+    fn inline(
+        &mut self,
+        function: &'static Function,
+        closure: Operand<'c>,
+        this: Operand<'c>,
+    ) -> Flow<Operand<'c>> {
+        let window = self.at().op.destination().expect("a call has a result");
+        let (base, frequency) = (self.frame.base + usize::from(window), self.state.frequency);
+        let callee = Frame { function, base, pc: 0, caller: Some(self.position()) };
+        self.callers.push(std::mem::replace(&mut self.frame, callee));
+        let length = self.state.registers.len().max(base + function.registers);
+        self.state.registers.resize(length, NIL);
+        self.set(CLOSURE, closure);
+        self.set(THIS, this);
+        let returns = self.body(0..function.code.len());
+        let joined = self.join(returns, Registers::default().with([CLOSURE]));
+        self.frame = self.callers.pop().expect("it was pushed");
+        self.state.frequency = frequency;
+        joined.map(|()| self.get(window))
+    }
+}

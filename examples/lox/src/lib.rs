@@ -1,1 +1,0 @@
-//! A Lox virtual machine on the stack map runtime.

@@ -1,0 +1,41 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+/// Runs a Lox program, or reads one line at a time if no file is given.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(version)]
+pub struct Options {
+    /// The program
+    pub file: Option<PathBuf>,
+    /// Only interpret
+    #[arg(long, conflicts_with_all = ["eager", "warm_up"])]
+    pub no_jit: bool,
+    /// Compile each function on its first call, without feedback
+    #[arg(long, conflicts_with = "warm_up")]
+    pub eager: bool,
+    /// Compile a function or loop after about this many instructions, and wait for the compiler
+    #[arg(long, value_name = "INSTRUCTIONS")]
+    pub warm_up: Option<u32>,
+    /// In compiled code, look every property up by name: no caches, no guesses about shapes
+    #[arg(long)]
+    pub no_ic: bool,
+    /// Collect at nearly every allocation, and overwrite what was freed
+    #[arg(long)]
+    pub gc_stress: bool,
+    /// Fail guards every few instructions, and now and then invalidate all code
+    #[arg(long)]
+    pub deopt_stress: bool,
+    /// The most live data
+    #[arg(long, value_name = "MIB", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..=2047))]
+    pub max_heap: u32,
+    /// Report compilations, caches, collections and deoptimizations on standard error
+    #[arg(long)]
+    pub stats: bool,
+    /// Name compiled functions in /tmp/perf-PID.map, for perf
+    #[arg(long)]
+    pub perf_map: bool,
+    /// Show compiled functions to GDB
+    #[arg(long)]
+    pub gdb: bool,
+}

@@ -1,0 +1,64 @@
+//! A Lox value in one word.
+//!
+//! ```text
+//!   0, 1, 2, 3        nil, false, true, absent
+//!   8 up to 2^49      the address of an object
+//!   2^49 and above    the bits of a double, plus 2^49
+//! ```
+//!
+//! Addresses are not encoded, so compiled code holds every value as an LLVM reference and never
+//! turns an integer back into an address. The optimiser could move such a step past a collection.
+
+use crate::heap::Object;
+
+/// Strings are interned, so any two values but numbers are equal only if their bits are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Value(pub u64);
+
+impl Value {
+    pub const NIL: Self = Self(0);
+    pub const FALSE: Self = Self(1);
+    pub const TRUE: Self = Self(2);
+    /// Stands for an undefined global or a missing field. Programs never see it.
+    pub const ABSENT: Self = Self(3);
+
+    pub const FIRST_OBJECT: u64 = 8;
+    /// Arithmetic makes no NaN so large that adding this would overflow.
+    pub const FIRST_NUMBER: u64 = 1 << 49;
+
+    pub fn as_number(self) -> Option<f64> {
+        self.0.checked_sub(Self::FIRST_NUMBER).map(f64::from_bits)
+    }
+
+    pub fn as_object(self) -> Option<Object> {
+        (Self::FIRST_OBJECT..Self::FIRST_NUMBER).contains(&self.0).then(|| Object::at(self.0))
+    }
+
+    /// The object in a place where the bytecode or a guard has made sure of one.
+    pub fn object(self) -> Object {
+        self.as_object().expect("the value is an object")
+    }
+
+    pub fn is_truthy(self) -> bool {
+        self.0 > Self::FALSE.0
+    }
+}
+
+impl From<f64> for Value {
+    fn from(number: f64) -> Self {
+        Self(number.to_bits() + Self::FIRST_NUMBER)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Self {
+        if truth { Self::TRUE } else { Self::FALSE }
+    }
+}
+
+impl From<Object> for Value {
+    fn from(object: Object) -> Self {
+        Self(object.address())
+    }
+}
