@@ -43,7 +43,7 @@ struct Arguments {
     /// Free the frame-pointer register
     #[arg(long)]
     omit_frame_pointers: bool,
-    /// Keep references and deoptimization state in callee-saved registers
+    /// Keep references in callee-saved registers
     #[arg(long)]
     roots_in_registers: bool,
 }

@@ -154,6 +154,28 @@ impl<'m> Builder<'m> {
         })
     }
 
+    /// Picks a vector's lane by comparing `index` with each lane's number.
+    pub(crate) fn select_lane(&self, vector: Value<'m>, index: Value<'m>) -> Value<'m> {
+        let (Shape::Vector(_, lanes), Shape::Integer(_)) =
+            (vector.ty().shape(), index.ty().shape())
+        else {
+            panic!("a lane needs a vector and an integer");
+        };
+        let name = c"".as_ptr();
+        // SAFETY: the types were checked above, and the context is the values' own.
+        Value::new(unsafe {
+            let i64 = LLVMInt64TypeInContext(index.ty().context());
+            let index = LLVMBuildIntCast2(self.raw, index.0, i64, 0, name);
+            let number = |lane: u32| LLVMConstInt(i64, lane.into(), 0);
+            let extract = |lane| LLVMBuildExtractElement(self.raw, vector.0, number(lane), name);
+            (1..lanes).fold(extract(0), |earlier, lane| {
+                let equal = LLVMIntPredicate::LLVMIntEQ;
+                let is_it = LLVMBuildICmp(self.raw, equal, index, number(lane), name);
+                LLVMBuildSelect(self.raw, is_it, extract(lane), earlier, name)
+            })
+        })
+    }
+
     /// Stores null in each of the first `words` pointer-sized slots of an alloca.
     pub(crate) fn clear(&self, alloca: Instruction<'m>, words: u32) {
         assert!(alloca.allocated_type().is_some());

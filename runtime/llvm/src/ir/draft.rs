@@ -13,10 +13,28 @@ pub(crate) struct Draft<'ctx> {
     retired: RefCell<Vec<LLVMValueRef>>,
 }
 
+fn takes_block_address(module: &inkwell::module::Module<'_>) -> bool {
+    let mut blocks = Module::of(module).definitions().flat_map(|function| function.blocks());
+    // SAFETY: each block is live.
+    let users =
+        |block: super::Block<'_>| Value::new(unsafe { LLVMBasicBlockAsValue(block.0) }).users();
+    blocks.any(|block| users(block).into_iter().any(Value::is_constant))
+}
+
 impl<'ctx> Draft<'ctx> {
     /// Copies a module, or gives the verifier's complaint about it.
     pub(crate) fn copy_of(original: &inkwell::module::Module<'ctx>) -> Result<Self, String> {
         original.verify().map_err(|message| message.to_string_lossy().into_owned())?;
+        // In older LLVMs, a `blockaddress` in a cloned variable still names the original's block.
+        if cfg!(not(feature = "llvm22")) && takes_block_address(original) {
+            let bitcode = original.write_bitcode_to_memory();
+            let module = inkwell::module::Module::parse_bitcode_from_buffer(
+                &bitcode,
+                original.get_context(),
+            )
+            .map_err(|message| message.to_string_lossy().into_owned())?;
+            return Ok(Self { module, retired: RefCell::default() });
+        }
         // SAFETY: the original is valid, and nothing else owns the copy, which shares its context.
         // inkwell's `clone` would verify a second time.
         let module =

@@ -5,7 +5,8 @@ use stackmap_parser::sites::Role;
 use super::collector::inherit_passing;
 use crate::Target;
 use crate::contract::{self, Class, convention, private};
-use crate::ir::{Builder, Call, CallPlan, Draft, Function, Key, Opcode, Value};
+use crate::ir::{Builder, Call, CallPlan, Draft, Function, Key, Opcode, Shape, Value};
+use crate::values::is_reference;
 
 /// Whether a shadow may be the code that follows its site.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +46,7 @@ pub(crate) fn sites<'m>(
     }
     if has_collector {
         unpack_exchanges(function);
+        fix_lanes(draft, function);
     }
 }
 
@@ -100,5 +102,23 @@ fn unpack_exchanges(function: Function<'_>) {
                 Builder::before(next).adopt(field);
             }
         }
+    }
+}
+
+/// LLVM reads a variable lane straight from the vector's statepoint slot, and on AArch64 it crashes
+/// on the address arithmetic.
+fn fix_lanes<'m>(draft: &'m Draft<'_>, function: Function<'m>) {
+    // The code generator sees through casts, so a vector in any state puts them all in doubt.
+    let mut state =
+        function.calls().into_iter().filter_map(|c| c.bundle(contract::DEOPT)).flatten();
+    let records_vectors = state.any(|value| matches!(value.ty().shape(), Shape::Vector(..)));
+    let reads = function.instructions().filter(|each| {
+        each.opcode() == Opcode::LLVMExtractElement
+            && (records_vectors || is_reference(each.ty()))
+            && each.operand(1).as_integer().is_none()
+    });
+    for read in reads.collect::<Vec<_>>() {
+        read.replace_uses_with(Builder::before(read).select_lane(read.operand(0), read.operand(1)));
+        draft.retire(read);
     }
 }

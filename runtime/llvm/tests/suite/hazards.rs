@@ -319,3 +319,23 @@ fn a_stackmap_inlined_through_an_invoke_compiles() {
         assert_eq!(capped(&ir, Target::X86_64, level).unwrap().ids(), [1, 2]);
     }
 }
+
+#[test]
+fn a_variable_lane_of_a_vector_in_a_statepoint_slot_compiles() {
+    for (lane, state) in [("REF", ""), ("REF", "VECTOR %v"), ("i64", "VECTOR %v")] {
+        for access in [
+            format!("%e = extractelement VECTOR %v, i64 %n store {lane} %e, ptr %p"),
+            format!(
+                "%w = insertelement VECTOR %v, {lane} zeroinitializer, i64 %n store VECTOR %w, ptr %p"
+            ),
+        ] {
+            let body = format!(
+                r#"%v = load VECTOR, ptr %p call void @work() ID="1" [ "deopt"({state}) ] {access}"#
+            );
+            let ir = function(&body.replace("VECTOR", &format!("<2 x {lane}>")));
+            for (target, level) in TARGETS.into_iter().flat_map(|t| [(t, "-O0"), (t, "-O2")]) {
+                assert_eq!(capped(&ir, target, level).unwrap().ids(), [1]);
+            }
+        }
+    }
+}
