@@ -107,11 +107,21 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return fs::read(path);
-    }
+    const LIMIT: u64 = 1 << 30;
+    let too_large = || io::Error::other("it is over the limit of 1 GiB; split the module");
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else if fs::metadata(path)?.len() > LIMIT {
+        return Err(too_large());
+    } else {
+        Box::new(fs::File::open(path)?)
+    };
     let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes)?;
+    let mut limited = source.take(LIMIT);
+    limited.read_to_end(&mut bytes)?;
+    if limited.into_inner().read(&mut [0])? > 0 {
+        return Err(too_large());
+    }
     Ok(bytes)
 }
 

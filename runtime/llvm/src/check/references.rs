@@ -40,6 +40,15 @@ fn check_types(function: Function<'_>) -> Result<()> {
                     "an `alloca` cannot be a reference; use address space 0"
                 )
             }
+            Opcode::LLVMVAArg if is_reference(instruction.ty()) => refuse!(
+                UntrackedReference,
+                "the collector cannot see variable arguments; pass references as fixed parameters"
+            ),
+            Opcode::LLVMCallBr | Opcode::LLVMCleanupPad | Opcode::LLVMCatchSwitch => refuse!(
+                UnsupportedFrame,
+                "LLVM cannot place statepoints around `callbr` or a funclet; use branches and \
+                 `landingpad`"
+            ),
             _ => check_not_aggregate(instruction.value())?,
         }
     }

@@ -106,3 +106,12 @@ fn bad_input_is_an_error_and_not_a_crash() {
     assert!(refusal(&["missing.ll", "--check"], b"").contains("cannot read missing.ll"));
     assert!(refusal(&["-", "-o", "missing/out.o"], b"").contains("cannot write missing/out.o"));
 }
+
+#[test]
+fn a_file_over_the_limit_is_refused_unread() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(3 << 30).unwrap();
+    let output = llc(&[file.path().to_str().unwrap(), "--check"], b"");
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("limit of 1 GiB"));
+}

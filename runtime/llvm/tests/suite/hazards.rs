@@ -339,3 +339,15 @@ fn a_variable_lane_of_a_vector_in_a_statepoint_slot_compiles() {
         }
     }
 }
+
+#[test]
+fn instructions_that_crash_the_statepoint_pass_are_refused() {
+    function_refused(&function("%r = va_arg ptr %p, REF call void @work()"), "variable arguments");
+    function_refused(&function(r#"callbr void asm "", ""() to label %on [] on:"#), "callbr");
+    let funclet = "define void @f() MANAGED personality ptr @work {
+        invoke void @work() to label %done unwind label %cleanup
+        cleanup: %pad = cleanuppad within none [] cleanupret from %pad unwind to caller
+        done: ret void
+    }";
+    function_refused(&expand(funclet), "funclet");
+}
