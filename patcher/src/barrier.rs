@@ -35,6 +35,31 @@ impl Barrier {
     }
 }
 
+/// Makes this thread discard what it has fetched. The x86 manuals ask for that when code is written
+/// through another address. On AArch64, the cache maintenance of each write has done it.
+pub(crate) fn serialize() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it returns to the next instruction with the same segments, flags and stack pointer.
+    // `cpuid` would do, but costs microseconds in a virtual machine.
+    unsafe {
+        std::arch::asm!(
+            "mov {stack}, rsp",
+            "mov {word:e}, ss",
+            "push {word}",
+            "push {stack}",
+            "pushfq",
+            "mov {word:e}, cs",
+            "push {word}",
+            "lea {word}, [rip + 2f]",
+            "push {word}",
+            "iretq",
+            "2:",
+            stack = out(reg) _,
+            word = out(reg) _,
+        );
+    }
+}
+
 fn visit_every_processor() -> rustix::io::Result<()> {
     let original = sched_getaffinity(None)?;
     // Other threads may be pinned where this one is not. Asking for everything yields all that

@@ -133,7 +133,8 @@ pub struct Probe<'a> {
 /// What a site does.
 #[derive(Clone, Copy, Debug)]
 pub enum Program<'a> {
-    /// The first case or probe that matches; failing all, a call to the site's fallback.
+    /// The first case or probe that matches; failing all, a call to the site's fallback. A case
+    /// without guards comes after the probes.
     Cases(&'a [&'a Case], &'a [Probe<'a>]),
     /// Position-independent machine code that makes no call and runs off its end.
     Bytes(&'a [u8]),
@@ -223,7 +224,11 @@ impl Case {
         }
         if let Some(store) = self.store {
             pointer(store.field.argument)?;
-            scalar(store.value)?;
+            if scalar(store.value)?.is_bit {
+                return refuse(
+                    "an `i1` has junk in its other bits; extend it to `i8` to store it".into(),
+                );
+            }
         }
         if let Some(transition) = self.transition {
             pointer(transition.argument)?;
@@ -236,9 +241,9 @@ impl Case {
                 refuse("the case gives a result, but the site has no scalar result".into())
             }
             Outcome::Load(field) => pointer(field.argument),
-            Outcome::Call(_) if !operands.may_call => {
-                refuse("only a site with the C convention can call a case's target".into())
-            }
+            Outcome::Call(_) if !operands.may_call => refuse(
+                "an anyregcc site cannot call a case's target; give it the C convention".into(),
+            ),
             _ => Ok(()),
         }
     }

@@ -77,7 +77,7 @@ impl PatchSite {
         let near = Reach::anywhere().near(start..end, host::DATA_REACH);
         let slot = spec.data_only.then(|| space.data(8, 8, &near)).transpose()?;
 
-        Host::nops(code.restart(start), gate - start);
+        Host::pad_gate(code.restart(start), gate - start);
         match &slot {
             Some(slot) => {
                 // SAFETY: the block is new.

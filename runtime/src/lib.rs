@@ -73,3 +73,7 @@ pub use stackmap_parser::sites::{SiteKind, ValueType};
 pub use stackmap_patcher::{Barrier, Mapping};
 pub use value::Value;
 pub use world::World;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

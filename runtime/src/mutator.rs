@@ -62,7 +62,8 @@ impl Mutator {
         unsafe { self.enter(function, block, |block| block.integers[0]) }
     }
 
-    /// As [`call`](Self::call), also for floats, and vectors of up to 16 bytes.
+    /// As [`call`](Self::call), also for floats, and vectors of up to 16 bytes. Narrow integers are
+    /// extended with zeros, so give a [`Value::I32`] for a parameter that is `signext`.
     ///
     /// # Safety
     /// The function has the C convention, takes such arguments, and is sound to run with these.

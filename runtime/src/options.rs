@@ -59,7 +59,8 @@ impl Options {
         Self { code_limit, ..self }
     }
 
-    /// Name functions and stubs in `/tmp/perf-PID.map`, for `perf`.
+    /// Name functions and stubs in `/tmp/perf-PID.map`, for `perf`. This selects
+    /// [`Mapping::Private`], the only kind that `perf` looks up there.
     pub fn perf_map(self, perf_map: bool) -> Self {
         Self { perf_map, ..self }
     }

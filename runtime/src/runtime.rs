@@ -79,6 +79,10 @@ impl Runtime {
         if options.barrier == Barrier::Membarrier {
             options.barrier = Barrier::detect();
         }
+        // `perf` reads its map only for anonymous memory, and takes a `memfd` for a file.
+        if options.perf_map {
+            options.mapping = Mapping::Private;
+        }
         let space = CodeSpace::new(options.mapping, options.code_limit);
         let (thunks, thunk_memory) = exit::thunks(&space)?;
         let perf_map = options.perf_map.then(PerfMap::new).transpose()?.map(Arc::new);

@@ -97,7 +97,8 @@ impl Site {
     /// As [`add`](Self::add).
     ///
     /// # Safety
-    /// The function has the site's signature, and is sound to call from it.
+    /// The function has the site's signature and, unless that is `anyregcc`, its convention. It
+    /// is sound to call from the site.
     pub unsafe fn redirect(&self, address: usize) -> Result<()> {
         let module = self.module.upgrade().ok_or_else(|| self.freed())?;
         let site = &module.sites[self.key.index];

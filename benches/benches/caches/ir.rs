@@ -106,10 +106,12 @@ turn:
   {calls}
   %j = add i64 %i, 1
   %goes_on = icmp ne i64 %j, %turns
-  br i1 %goes_on, label %turn, label %done
+  br i1 %goes_on, label %turn, label %done, !llvm.loop !1
 done:
   ret i64 %s{parts}
-}}"#
+}}
+; Unrolled, one site would become several that each meet one shape.
+!1 = distinct !{{!1, !{{!"llvm.loop.unroll.disable"}}}}"#
         )
     }
 

@@ -8,7 +8,7 @@ use stackmap_examples::{Result, print_instructions};
 use stackmap_llvm::inkwell::IntPredicate;
 use stackmap_llvm::inkwell::context::Context;
 use stackmap_llvm::inkwell::module::Module;
-use stackmap_llvm::{Compiler, Emitter, Holds, Level, Options, Target};
+use stackmap_llvm::{Compiler, Emitter, Holds, Options, Target};
 use stackmap_parser::file::ObjectFile;
 use stackmap_runtime::{Case, LoadOptions, Miss, Runtime};
 
@@ -87,8 +87,9 @@ fn print_records(object: &[u8]) -> Result {
 }
 
 fn main() -> Result {
-    // At O2, LLVM would unroll the loop into nine sites with one ID.
-    let (compiler, context) = (Compiler::new(Options::host().level(Level::O1))?, Context::create());
+    // The usual passes would unroll the loop into nine sites with one ID.
+    let (compiler, context) =
+        (Compiler::new(Options::host().pipeline("instcombine"))?, Context::create());
     let object = compiler.compile(&build_loop(&context, compiler.target())?)?;
     print_records(&object)?;
 

@@ -16,7 +16,7 @@ use crate::encode::{self, Code, Exits, Host, Isa};
 use crate::readers::Readers;
 use crate::site::{Body, place};
 use crate::{
-    Barrier, Block, Case, CodeSpace, Error, PatchSite, Probe, Program, Reader, Table, Text,
+    Barrier, Block, Case, CodeSpace, Error, Mapping, PatchSite, Probe, Program, Reader, Table, Text,
 };
 
 #[cfg(test)]
@@ -75,7 +75,13 @@ impl Patcher {
     /// Makes all code written so far, and all gates moved so far, visible to every thread. This is
     /// also a full memory barrier on each of them.
     pub fn synchronize(&mut self) -> Result<(), Error> {
-        if self.readers.any_other() { self.barrier() } else { Ok(()) }
+        if self.readers.any_other() {
+            return self.barrier();
+        }
+        if self.space.mapping() == Mapping::Dual {
+            crate::barrier::serialize();
+        }
+        Ok(())
     }
 
     /// How many retired stubs and tables wait for a thread to leave them.
@@ -202,7 +208,7 @@ impl Batch<'_> {
             encode::body::<Host>(code, room.start, &cases[..*count], Exits { otherwise, ..exits });
             code.bytes.len() <= room.len()
         };
-        let most = if may_inline { cases.len() } else { 0 };
+        let most = if may_inline { encode::before_probes(cases, probes) } else { 0 };
         let inline = (1..=most).rev().find(|count| fits(count)).unwrap_or(0);
         let (inline, rest) = cases.split_at(inline);
         if rest.is_empty() && probes.is_empty() {

@@ -45,6 +45,10 @@ pub(crate) trait Isa {
     fn is_general(register: u16) -> bool;
     /// The bytes to skip so that a gate at `address` can be changed atomically.
     fn gate_padding(address: usize) -> usize;
+    /// Fills those bytes.
+    fn pad_gate(code: &mut Code, len: usize) {
+        Self::nops(code, len);
+    }
     /// A jump or call of exactly `BRANCH` bytes.
     fn branch(code: &mut Code, target: usize, call: bool);
     fn jump(code: &mut Code, target: usize);
@@ -62,6 +66,11 @@ pub(crate) trait Isa {
     fn guard(code: &mut Code, guard: &Guard, operands: &Operands, failure: Target);
     /// Does what a case does once its guards hold. A call leaves its target ready for the tail.
     fn act(code: &mut Code, case: &Case, operands: &Operands);
+    /// Does the guards and actions of all the cases together, if there is a better way than one
+    /// after another. It opens a body's gate, and ends as `act` does.
+    fn fan_in(_code: &mut Code, _cases: &[&Case], _exits: Exits<'_>, _failure: Target) -> bool {
+        false
+    }
     /// As `act`, for the last guard of a form and the words found in its table. Fails to `Next`.
     fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands);
     fn land(code: &mut Code);
@@ -150,6 +159,9 @@ fn calls(case: &Case) -> bool {
 pub(crate) fn body<I: Isa>(code: &mut Code, gate: usize, cases: &[&Case], exits: Exits<'_>) {
     let (last, others) = cases.split_last().expect("an empty site has a closed gate, not a body");
     code.restart(gate).retry_with_long_branches(|code| {
+        if I::fan_in(code, cases, exits, Target::Address(exits.otherwise)) {
+            return I::run_out(code, exits.tail, calls(last));
+        }
         I::open_gate(code, Some(cases[0]), exits.operands);
         exits.chain::<I>(code, others);
         if I::GUARDS_REACH_STUBS || last.guards.is_empty() {
@@ -176,9 +188,15 @@ pub(crate) fn stub<I: Isa>(
     probes: &[Probe<'_>],
     exits: Exits<'_>,
 ) {
+    let (cases, defaults) = cases.split_at(before_probes(cases, probes));
     code.restart(start).movable = true;
     code.retry_with_long_branches(|code| {
-        exits.chain::<I>(code, cases);
+        if I::fan_in(code, cases, exits, Target::Next) {
+            exits.leave::<I>(code, cases[0]);
+            I::land(code);
+        } else {
+            exits.chain::<I>(code, cases);
+        }
         for probe in probes {
             let (_, leading) = probe.form.guards.split_last().expect("a form has a key");
             for guard in leading {
@@ -188,8 +206,14 @@ pub(crate) fn stub<I: Isa>(
             exits.leave::<I>(code, probe.form);
             I::land(code);
         }
+        exits.chain::<I>(code, defaults);
         I::jump(code, exits.otherwise);
     });
+}
+
+/// How many of the cases are tried before the probes. One without guards would hide them.
+pub(crate) fn before_probes(cases: &[&Case], probes: &[Probe<'_>]) -> usize {
+    cases.iter().take_while(|case| probes.is_empty() || !case.guards.is_empty()).count()
 }
 
 pub(crate) fn raw_stub<I: Isa>(code: &mut Code, start: usize, bytes: &[u8], exits: Exits<'_>) {

@@ -1,5 +1,5 @@
-use std::arch::naked_asm;
 use std::arch::x86_64::__cpuid_count;
+use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -44,6 +44,12 @@ fn has_avx512() -> bool {
 }
 
 pub(crate) fn check_processor() -> Result<(), &'static str> {
+    let mut shadow_stack = 0_usize;
+    // SAFETY: it reads the shadow stack's pointer, and is a NOP if there is none.
+    unsafe { asm!("rdsspq {}", inout(reg) shadow_stack, options(nomem, nostack)) };
+    if shadow_stack != 0 {
+        return Err("the process has a shadow stack, which forbids deoptimization; turn it off");
+    }
     let fits = OFFSETS[7] + 1024 <= XSAVE_BYTES && OFFSETS[2] + 256 <= XSAVE_BYTES;
     if is_x86_feature_detected!("xsave") && fits {
         Ok(())

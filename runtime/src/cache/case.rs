@@ -109,8 +109,8 @@ impl Case {
         self.end(Outcome::Constant(bits))
     }
 
-    /// Calls `target` with the site's arguments. If it is in loaded code or is a lazy stub, the
-    /// case is cleared when that goes.
+    /// Calls `target` with the site's arguments and convention. If it is in loaded code or is a
+    /// lazy stub, the case is cleared when that goes.
     #[inline]
     pub fn call(self, target: usize) -> Self {
         self.end(Outcome::Call(target))

@@ -6,11 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::{Role, SiteKind};
 use stackmap_parser::{Location, LocationKind, Record};
 
-use super::sites::{base_of, check_values};
+use super::sites::{base_of, check_call, check_values};
 use super::{Function, Module};
 use crate::arch;
 use crate::describe::SiteDescription;
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 use crate::unwind::{Cfi, Rule};
 use crate::value::reference_count;
 
@@ -179,11 +179,18 @@ impl Module {
             return Ok(index);
         }
         let (start, name) = (function.code.start, self.name_of(function.code.start));
+        let is_plain = self.catalog.has_only_ordinary_calls(function.table);
         let mut points = Vec::new();
         for record in function.records.records() {
             let description = self.description(self.described(function, &record)?);
-            check_values(description, &record)
-                .map_err(|error| error.about(format_args!("site {} in {name}", record.id())))?;
+            let about = |error: Error| error.about(format_args!("site {} in {name}", record.id()));
+            check_values(description, &record).map_err(about)?;
+            if is_plain {
+                let text = self.image.code_at(start..start + record.offset() as usize);
+                let text = text.expect("`described` checked it");
+                // SAFETY: the code is mapped, and a function without sites is never written to.
+                check_call(unsafe { text.bytes() }).map_err(about)?;
+            }
             let offset =
                 description.resume_offset(record.offset() as usize).filter(|&offset| offset > 0);
             points.extend(offset.map(|offset| (offset, record, description)));

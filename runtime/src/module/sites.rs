@@ -41,18 +41,16 @@ pub(super) fn find(module: &Module) -> Result<Box<[SiteInfo]>> {
     let mut spans = Vec::new();
     for function in &module.functions {
         let is_ours = module.catalog.is_ours(function.table);
-        if is_ours
-            && module.catalog.has_only_ordinary_calls(function.table)
-            && !module.image.is_foreign()
-        {
-            continue;
-        }
+        // With nothing to arm, the index checks the records when a frame needs them. The first is
+        // checked now, to catch a table that the linker has pointed at other code.
+        let is_plain = is_ours && module.catalog.has_only_ordinary_calls(function.table);
+        let checked = if is_plain { 1 } else { usize::MAX };
         let text =
             module.image.code_at(function.code.clone()).expect("`find_functions` checked it");
         // SAFETY: the code is mapped, and no site in it has been armed yet.
         let code = unsafe { text.bytes() };
         spans.clear();
-        for record in function.records.records() {
+        for record in function.records.records().take(checked) {
             let index = module.described(function, &record)?;
             let description = module.description(index);
             let id = description.renamed_from.unwrap_or(record.id());
@@ -61,12 +59,7 @@ pub(super) fn find(module: &Module) -> Result<Box<[SiteInfo]>> {
             };
             let offset = record.offset() as usize;
             if description.is_ordinary_call() {
-                if !arch::ends_in_call(&code[..offset]) {
-                    return Err(about(error!(
-                        BadSite,
-                        "no call ends at its address: it has patch bytes, is no statepoint, or its stack map is for other code"
-                    )));
-                }
+                check_call(&code[..offset]).map_err(about)?;
                 spans.push((offset..offset, id));
                 continue;
             }
@@ -98,6 +91,16 @@ pub(super) fn find(module: &Module) -> Result<Box<[SiteInfo]>> {
     }
     sites.sort_by_key(|site| (site.bytes.start, site.bytes.end));
     Ok(sites.into())
+}
+
+pub(super) fn check_call(code_before: &[u8]) -> Result<()> {
+    if !arch::ends_in_call(code_before) {
+        bail!(
+            BadSite,
+            "no call ends at its address: it has patch bytes, is no statepoint, or its stack map is for other code"
+        );
+    }
+    Ok(())
 }
 
 fn span_of(description: &SiteDescription, offset: usize, code: &[u8]) -> Result<Range<usize>> {

@@ -312,3 +312,14 @@ fn the_status_says_which_mode_is_in_use() {
     assert_eq!(usual.mapping, Mapping::Dual);
     assert_eq!((private.mapping, private.barrier), (Mapping::Private, Barrier::Migration));
 }
+
+#[test]
+fn a_case_without_guards_hides_no_other_in_any_state() {
+    let vm = Vm::new();
+    let code = load(&vm, LoadOptions::new());
+    unsafe { site(&code, 1).add(Case::new().constant(999_u64)) }.unwrap();
+    for key in 1..10_u64 {
+        unsafe { site(&code, 1).add(Case::new().when_same(0, key).constant(key)) }.unwrap();
+        assert_eq!([1, key, 50].map(|key| vm.call(&code, "get", &[key])), [1, key, 999]);
+    }
+}

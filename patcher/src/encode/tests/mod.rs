@@ -139,7 +139,16 @@ impl Layout {
 fn cases_do_what_they_mean_inline_and_in_stubs<I: Interpreted>(seed: u64) {
     let mut scene = Scene::new::<I>(seed);
     let mut layout = Layout::new::<I>(&mut scene.rng, 4096);
-    let cases: Vec<_> = (0..scene.rng.u8(1..=3)).map(|_| scene.case(4, layout.gate)).collect();
+    let mut cases = scene.family();
+    // Most families have wide keys or a transition, and only the others can be merged.
+    for case in cases.iter_mut().filter(|_| seed.is_multiple_of(4)) {
+        case.guards.iter_mut().last().into_iter().for_each(|key| key.value &= 0x7fff_ffff);
+        case.transition = None;
+    }
+    cases.truncate(scene.rng.usize(2..8));
+    if seed % 2 == 1 || cases.is_empty() {
+        cases = (0..scene.rng.u8(1..=3)).map(|_| scene.case(4, layout.gate)).collect();
+    }
     let cases: Vec<_> = cases.iter().collect();
     let (inline, rest) = cases.split_at(scene.rng.usize(..=cases.len()));
     let slack = scene.rng.usize(..48).next_multiple_of(I::ALIGNMENT);
@@ -177,7 +186,8 @@ fn probes_do_what_their_cases_mean<I: Interpreted>(seed: u64) {
     let tables: Vec<_> = families.iter().map(|family| tabulate(&mut scene, family)).collect();
     let probes: Vec<_> = tables.iter().map(|(form, table)| Probe { form, table }).collect();
     let stub = layout.stub::<I>(&scene, &Vec::from_iter(&leading), &probes);
-    let cases: Vec<_> = leading.iter().chain(families.iter().flatten()).collect();
+    let mut cases: Vec<_> = leading.iter().chain(families.iter().flatten()).collect();
+    cases.sort_by_key(|case| case.guards.is_empty());
     layout.check::<I>(&scene, [layout.closed_gate::<I>(), stub], &cases);
 }
 

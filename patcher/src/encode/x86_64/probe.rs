@@ -1,0 +1,104 @@
+//! The lookup in a [`Table`](crate::Table).
+
+use super::instructions::Place::{Memory, Register};
+use super::instructions::*;
+use crate::encode::{Code, Target};
+use crate::table::{MULTIPLIER_32, MULTIPLIER_64, SLOT_BYTES};
+use crate::{Case, Field, Operands, Outcome, Probe, Subject};
+
+pub(super) fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands) {
+    let form = probe.form;
+    let subject = form.guards.last().expect("a form has a key").subject;
+    let (key, bytes) = (place_of(subject, operands), operands.bytes_of(subject));
+    let temporary = operands.spare.map_or_else(|| borrowable(form, subject, operands), encoding);
+    let stack_op = |code: &mut Code, opcode: u8| {
+        if operands.spare.is_none() {
+            code.put(&[0x40 | temporary >> 3, opcode | temporary & 7]);
+        }
+    };
+    let (push, pop) = (0x50, 0x58);
+    let word = |index: i32| Memory(R11, 8 * index);
+
+    stack_op(code, push);
+    if bytes == 4 {
+        op(code, 4, &[0x69], temporary, key);
+        code.put(&MULTIPLIER_32.to_le_bytes());
+    } else {
+        set(code, temporary, MULTIPLIER_64);
+        op(code, 8, MULTIPLY, temporary, key);
+        shift_right_32(code, temporary);
+    }
+    set(code, R11, probe.table.cell() as u64);
+    op(code, 8, LOAD, R11, word(0));
+    op(code, 8, MULTIPLY, temporary, word(0));
+    shift_right_32(code, temporary);
+    op_immediate(code, 4, 0x83, 4, Register(temporary), &[(SLOT_BYTES as u8).wrapping_neg()]);
+    op(code, 8, ADD, R11, Register(temporary));
+    op(code, bytes, LOAD, temporary, key);
+
+    // Emptiness is tested first, so that a key of all ones cannot match an empty slot.
+    let next_slot = code.bytes.len();
+    op_immediate(code, 8, 0x83, 0, Register(R11), &[SLOT_BYTES as u8]);
+    op_immediate(code, 8, 0x83, 7, word(0), &[0xff]);
+    if operands.spare.is_none() {
+        let skipped = 2 + if code.long_branches { 6 } else { 2 };
+        code.put(&[0x70 | NOT_EQUAL, skipped]);
+        stack_op(code, pop);
+    }
+    branch_if(code, EQUAL, Target::Next);
+    op(code, 8, COMPARE, temporary, word(0));
+    let back = next_slot.wrapping_sub(code.bytes.len() + 2) as u8;
+    code.put(&[0x70 | NOT_EQUAL, back]);
+
+    let locate = |code: &mut Code, field: Field, offset: Place| {
+        let object = general(operands, field.argument);
+        op(code, 8, LOAD, temporary, offset);
+        op(
+            code,
+            8,
+            ADD,
+            temporary,
+            field.through.map_or(Register(object), |at| Memory(object, at)),
+        );
+        Memory(temporary, 0)
+    };
+    if let Some(store) = form.store {
+        let place = locate(code, store.field, word(1));
+        transfer(code, operands.argument(store.value), place, true);
+    }
+    if let Some(transition) = form.transition {
+        op(code, 8, LOAD, temporary, word(2));
+        let place = Memory(general(operands, transition.argument), transition.offset);
+        op(code, transition.width as u8, &[0x89], temporary, place);
+    }
+    match (form.outcome, operands.result) {
+        (Outcome::Load(field), Some(result)) => {
+            let place = locate(code, field, word(3));
+            transfer(code, result, place, false);
+        }
+        (Outcome::Constant(_), Some(result)) => transfer(code, result, word(3), false),
+        (Outcome::Call(_), _) => op(code, 8, LOAD, R11, word(3)),
+        _ => {}
+    }
+    stack_op(code, pop);
+}
+
+/// A register that a probe may save on the stack and use, because its form does not need it.
+fn borrowable(form: &Case, key: Subject, operands: &Operands) -> u8 {
+    let (Subject::Argument(key) | Subject::Word(key, ..)) = key;
+    let loaded = if let Outcome::Load(field) = form.outcome { Some(field.argument) } else { None };
+    let arguments = [
+        Some(key),
+        loaded,
+        form.store.map(|store| store.field.argument),
+        form.store.map(|store| store.value),
+        form.transition.map(|transition| transition.argument),
+    ];
+    let needed = arguments
+        .into_iter()
+        .flatten()
+        .map(|index| operands.argument(index))
+        .chain(operands.result);
+    let free = |register: &u16| needed.clone().all(|operand| operand.register != *register);
+    encoding([0, 1, 2, 4, 5, 8, 9].into_iter().find(free).expect("a form needs at most six"))
+}
