@@ -48,6 +48,10 @@ static void write_perf_maps(void) {
     // Then every case is in a stub.
     settings.data_only_patching = true;
     start_with(settings);
+    // perf looks in the map only for anonymous memory.
+    stackmap_status now = {.size = sizeof now};
+    OK(stackmap_runtime_status(runtime, &now));
+    CHECK(now.mapping == STACKMAP_MAPPING_PRIVATE);
     load_and_run("unit.o", "unit");
     stackmap_lazy_stub *stub;
     OK(stackmap_runtime_lazy_stub(runtime, NULL, 0, (void *)abort, NULL, NULL, &stub));
