@@ -91,6 +91,21 @@ impl Scene {
         value
     }
 
+    /// Makes a guard on a whole argument or word hold.
+    pub(super) fn arrive_with(&mut self, key: &Guard) {
+        match key.subject {
+            Subject::Argument(index) => {
+                let operand = self.operands.argument(index);
+                let junk = self.machine.register(operand.register) & !mask_of(operand.bytes);
+                self.machine.set(operand.register, junk | key.value);
+            }
+            Subject::Word(index, offset, width) => {
+                let address = meaning::address(&self.machine, &self.operands, index, offset);
+                self.machine.fill(address, &key.value.to_le_bytes()[..width as usize]);
+            }
+        }
+    }
+
     /// A guard that holds, or now and then fails by a single bit.
     fn guard(&mut self) -> Guard {
         let subject = self.subject();

@@ -51,6 +51,7 @@ fn encoded(at: usize, emit: impl FnOnce(&mut Code)) -> (usize, Vec<u8>) {
 
 /// The addresses of a site and of what it leads to.
 struct Layout {
+    start: usize,
     gate: usize,
     tail: usize,
     end: usize,
@@ -68,7 +69,7 @@ impl Layout {
         let end = tail + I::TAIL.len();
         let mut gap = || [rng.usize(..128), rng.usize(..I::REACH / 2 - 4096)][rng.usize(..2)];
         let (way_out, stub) = ((gate - 48 - gap()) & !15, (end + 1 + gap()).next_multiple_of(16));
-        Self { gate, tail, end, way_out, stub, fallback: number(rng) as usize }
+        Self { start, gate, tail, end, way_out, stub, fallback: number(rng) as usize }
     }
 
     fn exits<'a>(&self, scene: &'a Scene, otherwise: usize) -> Exits<'a> {
@@ -101,12 +102,14 @@ impl Layout {
         assert!(site.len() <= self.tail - self.gate, "{context}");
         site.resize(self.tail - self.gate, TRAP);
         site.extend(I::TAIL);
+        let (_, padding) = encoded(self.start, |code| I::pad_gate(code, self.gate - self.start));
         let exits = self.exits(scene, 0);
         let way_out = encoded(self.way_out, |code| {
             encode::fallback::<I>(code, self.way_out, self.fallback, exits)
         });
         let (mut actual, mut model) = (scene.machine.clone(), scene.machine.clone());
-        let exit = actual.run::<I>(&[(self.gate, site), (self.stub, stub), way_out]);
+        let exit =
+            actual.run::<I>(&[(self.start, [padding, site].concat()), (self.stub, stub), way_out]);
 
         let operands = &scene.operands;
         let ending = meaning::run::<I>(&mut model, operands, cases.iter().copied());
@@ -146,6 +149,9 @@ fn cases_do_what_they_mean_inline_and_in_stubs<I: Interpreted>(seed: u64) {
         case.transition = None;
     }
     cases.truncate(scene.rng.usize(2..8));
+    if let Some(case) = scene.rng.choice(&cases).filter(|_| !seed.is_multiple_of(3)) {
+        scene.arrive_with(case.guards.last().unwrap());
+    }
     if seed % 2 == 1 || cases.is_empty() {
         cases = (0..scene.rng.u8(1..=3)).map(|_| scene.case(4, layout.gate)).collect();
     }
