@@ -1,8 +1,8 @@
 //! Tells when no thread can still be in retired code.
 //!
 //! Batches are numbered. A thread that enters patchable code notes the last batch that a barrier
-//! has made visible, and clears the note when it leaves. Calls out of a site return to its end, so
-//! no stack refers to a body or a stub, and only the place where a thread is *now* matters.
+//! has made visible, and clears the note when it leaves. Calls out of a site return to its end, and
+//! a routine calls nothing, so only the place where a thread is *now* matters.
 //!
 //! A reader uses no fence. The writer reads a note only after a barrier, so either it sees the
 //! note, or the reader wrote it after the barrier and sees the closed gate.

@@ -11,6 +11,7 @@
 //! so it returns to the site's end, where the stack map's record is.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::encode::{self, Code, Exits, Host, Isa};
 use crate::{Block, CodeSpace, Error, Operands, Reach, Text, host};
@@ -44,7 +45,8 @@ pub struct PatchSite {
     operands: Operands,
     way_out: Block,
     pub(crate) slot: Option<Block>,
-    pub(crate) stub: Option<Block>,
+    /// Its own stub, or a routine that it shares.
+    pub(crate) stub: Option<Arc<Block>>,
     pub(crate) body: Body,
     pub(crate) displaced: bool,
 }

@@ -134,12 +134,7 @@ impl<'a> Values<'a> {
     /// Inside [`Mutator::blocking`](crate::Mutator::blocking), where a collector may be changing it.
     #[inline]
     pub fn get(&self, index: usize) -> Option<Value> {
-        let Located { location, ty } = self.locate(index)?;
-        Some(if is_vector(ty) {
-            self.read_vector(location, ty)
-        } else {
-            Value::from_bits(self.read_scalar(location, ty), ty)
-        })
+        Some(self.read(self.locate(index)?))
     }
 
     /// The [bits](Value::bits) of the value at `index`.
@@ -149,8 +144,8 @@ impl<'a> Values<'a> {
     #[inline]
     #[track_caller]
     pub fn bits(&self, index: usize) -> u64 {
-        match self.get(index) {
-            Some(value) => value.bits(),
+        match self.locate(index) {
+            Some(located) => self.read(located).bits(),
             None => panic!("there is no value {index}: {} can be read", self.len),
         }
     }
@@ -159,7 +154,7 @@ impl<'a> Values<'a> {
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value> + use<'a> {
         let values = *self;
-        (0..self.len).map(move |index| values.get(index).expect("the index is in range"))
+        (0..self.len).map(move |index| values.read(values.locate(index).expect("it is in range")))
     }
 
     /// Takes deoptimization state apart into the frames that were inlined, outermost first, each
@@ -185,7 +180,7 @@ impl<'a> Values<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, index: usize) -> Option<Located> {
         assert!(
             self.activity.get() != Activity::Blocked,
@@ -206,7 +201,18 @@ impl<'a> Values<'a> {
         }
     }
 
-    #[inline]
+    /// A `Value` is large, and copying one through memory would cost more than reading it. So no
+    /// call that is left out of line takes or gives one.
+    #[inline(always)]
+    fn read(&self, Located { location, ty }: Located) -> Value {
+        if is_vector(ty) {
+            Value::Vector(self.read_vector(location, ty), ty)
+        } else {
+            Value::from_bits(self.read_scalar(location, ty), ty)
+        }
+    }
+
+    #[inline(always)]
     fn read_scalar(&self, location: Location, ty: ValueType) -> u64 {
         // SAFETY: the frame is stopped, and `check_values` saw that the location can hold the type.
         unsafe {
@@ -232,7 +238,7 @@ impl<'a> Values<'a> {
     }
 
     #[cold]
-    fn read_vector(&self, location: Location, ty: ValueType) -> Value {
+    fn read_vector(&self, location: Location, ty: ValueType) -> [u8; 64] {
         let mut bytes = [0; 64];
         let out = &mut bytes[..byte_size(ty)];
         match location.kind {
@@ -245,8 +251,8 @@ impl<'a> Values<'a> {
                 out.as_mut_ptr()
                     .copy_from_nonoverlapping(self.registers.address(register, offset), out.len());
             },
-            _ => return Value::from_bits(self.read_scalar(location, ty), ty),
+            _ => out[..8].copy_from_slice(&self.read_scalar(location, ty).to_ne_bytes()),
         }
-        Value::from_bytes(&bytes, ty)
+        bytes
     }
 }

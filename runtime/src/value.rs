@@ -6,6 +6,7 @@ use stackmap_parser::sites::ValueType;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs)]
+#[repr(u64)] // Every payload starts at one aligned offset, or each copy of a scalar stalls.
 pub enum Value {
     I1(bool),
     I8(u8),
@@ -58,7 +59,7 @@ impl Value {
     }
 
     /// The value of type `ty` that the low bits hold. Other bits are ignored, or zero for a vector.
-    #[inline]
+    #[inline(always)]
     pub fn from_bits(bits: u64, ty: ValueType) -> Self {
         match ty {
             ValueType::I1 => Self::I1(bits & 1 != 0),
@@ -69,7 +70,11 @@ impl Value {
             ValueType::F64 => Self::F64(f64::from_bits(bits)),
             ValueType::Pointer => Self::Pointer(bits as usize),
             ValueType::Reference => Self::Reference(bits),
-            _ if is_vector(ty) => Self::from_bytes(&bits.to_ne_bytes(), ty),
+            _ if is_vector(ty) => {
+                let mut bytes = [0; 64];
+                bytes[..8].copy_from_slice(&bits.to_ne_bytes());
+                Self::Vector(bytes, ty)
+            }
             _ => Self::I64(bits),
         }
     }

@@ -19,6 +19,7 @@ use crate::{
     Barrier, Block, Case, CodeSpace, Error, Mapping, PatchSite, Probe, Program, Reader, Table, Text,
 };
 
+mod routines;
 #[cfg(test)]
 mod tests;
 
@@ -29,6 +30,7 @@ pub struct Patcher {
     readers: Readers,
     committed: u64,
     retired: VecDeque<(u64, Box<dyn Send>)>,
+    routines: routines::Routines,
     code: Code,
     #[cfg(test)]
     log: Vec<tests::Event>,
@@ -43,6 +45,7 @@ impl Patcher {
             readers: Readers::default(),
             committed: 0,
             retired: VecDeque::new(),
+            routines: Default::default(),
             code: Code::default(),
             #[cfg(test)]
             log: Vec::new(),
@@ -154,7 +157,7 @@ impl Batch<'_> {
         };
         let code = &mut self.patcher.code;
         let start = site.text.addresses().start;
-        let destination = stub.as_ref().map_or(site.way_out(), Block::start);
+        let destination = stub.as_deref().map_or(site.way_out(), Block::start);
         if let Some(slot) = &site.slot {
             let word = slot.text().part(slot.start()..slot.start() + 8);
             self.gates.push((word, destination.to_ne_bytes().into()));
@@ -198,9 +201,18 @@ impl Batch<'_> {
         cases: &[&Case],
         probes: &[Probe<'_>],
         may_inline: bool,
-    ) -> Result<(bool, Option<Block>), Error> {
-        let Patcher { code, space, .. } = &mut *self.patcher;
+    ) -> Result<(bool, Option<Arc<Block>>), Error> {
+        let Patcher { code, space, routines, .. } = &mut *self.patcher;
         let (room, exits) = (site.text.addresses(), site.exits());
+        let call_routine = |code: &mut Code, routine: usize| {
+            encode::routine_body::<Host>(code, room.start, (routine, probes), exits)
+                && code.bytes.len() <= room.len()
+        };
+        if may_inline && cases.is_empty() && call_routine(code, room.start) {
+            encode::routine::<Host>(code, probes, exits);
+            let routine = routines.place(space, room.clone(), &code.bytes)?;
+            return Ok((call_routine(code, routine.start()), Some(routine)));
+        }
         let mut fits = |count: &usize| {
             // A stub may be further away than the way out, and need a longer branch.
             let overflows = *count < cases.len() || !probes.is_empty();
@@ -225,7 +237,7 @@ impl Batch<'_> {
                 Exits { otherwise: stub.start(), ..exits },
             );
         }
-        Ok((!inline.is_empty(), Some(stub)))
+        Ok((!inline.is_empty(), Some(stub.into())))
     }
 
     fn encode_bytes(
@@ -233,7 +245,7 @@ impl Batch<'_> {
         site: &PatchSite,
         bytes: &[u8],
         may_inline: bool,
-    ) -> Result<(bool, Option<Block>), Error> {
+    ) -> Result<(bool, Option<Arc<Block>>), Error> {
         let Patcher { code, space, .. } = &mut *self.patcher;
         let (room, exits) = (site.text.addresses(), site.exits());
         if cfg!(target_arch = "aarch64") && !bytes.len().is_multiple_of(4) {
@@ -254,7 +266,7 @@ impl Batch<'_> {
         }
         let stub =
             place(space, room, code, |code, at| encode::raw_stub::<Host>(code, at, bytes, exits))?;
-        Ok((false, Some(stub)))
+        Ok((false, Some(stub.into())))
     }
 
     /// Adds a key that the table does not have.

@@ -41,6 +41,8 @@ pub(crate) trait Isa {
     const JUMP_THROUGH: usize;
     /// Whether a conditional branch reaches as far as a jump.
     const GUARDS_REACH_STUBS: bool;
+    /// Whether probes leave the return address alone, so that they can be in a [`routine`].
+    const HAS_ROUTINES: bool = false;
 
     fn is_general(register: u16) -> bool;
     /// The bytes to skip so that a gate at `address` can be changed atomically.
@@ -74,6 +76,10 @@ pub(crate) trait Isa {
     /// As `act`, for the last guard of a form and the words found in its table. Fails to `Next`.
     fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands);
     fn land(code: &mut Code);
+    /// Returns from a routine, telling its caller whether a probe matched.
+    fn return_from_routine(_code: &mut Code, _matched: bool) {}
+    /// Calls a routine from a site's gate, and goes to `failure` unless a probe matched.
+    fn call_routine(_code: &mut Code, _routine: usize, _failure: usize) {}
     /// Runs on from the end of a body to the tail, or past it.
     fn run_out(code: &mut Code, tail: usize, call: bool);
 }
@@ -142,6 +148,14 @@ impl Exits<'_> {
         I::act(code, case, self.operands);
     }
 
+    fn probe<I: Isa>(&self, code: &mut Code, probe: &Probe<'_>) {
+        let (_, leading) = probe.form.guards.split_last().expect("a form has a key");
+        for guard in leading {
+            I::guard(code, guard, self.operands, Target::Next);
+        }
+        I::probe(code, probe, self.operands);
+    }
+
     fn chain<I: Isa>(&self, code: &mut Code, cases: &[&Case]) {
         for case in cases {
             self.attempt::<I>(code, case, Target::Next);
@@ -198,17 +212,40 @@ pub(crate) fn stub<I: Isa>(
             exits.chain::<I>(code, cases);
         }
         for probe in probes {
-            let (_, leading) = probe.form.guards.split_last().expect("a form has a key");
-            for guard in leading {
-                I::guard(code, guard, exits.operands, Target::Next);
-            }
-            I::probe(code, probe, exits.operands);
+            exits.probe::<I>(code, probe);
             exits.leave::<I>(code, probe.form);
             I::land(code);
         }
         exits.chain::<I>(code, defaults);
         I::jump(code, exits.otherwise);
     });
+}
+
+/// Encodes probes as a routine that refers to no site, so that many can call one copy. With a stub
+/// each, megamorphic sites would spend most of their time missing the instruction cache.
+pub(crate) fn routine<I: Isa>(code: &mut Code, probes: &[Probe<'_>], exits: Exits<'_>) {
+    code.restart(0).movable = true;
+    code.retry_with_long_branches(|code| {
+        for probe in probes {
+            exits.probe::<I>(code, probe);
+            I::return_from_routine(code, true);
+            I::land(code);
+        }
+        I::return_from_routine(code, false);
+    });
+}
+
+/// Encodes the body that calls such a routine, unless the probes cannot be in one.
+pub(crate) fn routine_body<I: Isa>(
+    code: &mut Code,
+    gate: usize,
+    (routine, probes): (usize, &[Probe<'_>]),
+    exits: Exits<'_>,
+) -> bool {
+    let Some(call) = probes.first().map(|probe| calls(probe.form)) else { return false };
+    I::call_routine(code.restart(gate), routine, exits.otherwise);
+    I::run_out(code, exits.tail, call);
+    I::HAS_ROUTINES && probes.iter().all(|probe| calls(probe.form) == call)
 }
 
 /// How many of the cases are tried before the probes. One without guards would hide them.

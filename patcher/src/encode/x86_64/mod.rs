@@ -66,6 +66,7 @@ impl Isa for X86_64 {
     const SKIP_TAIL: usize = 2;
     const JUMP_THROUGH: usize = 6;
     const GUARDS_REACH_STUBS: bool = true;
+    const HAS_ROUTINES: bool = true;
 
     fn is_general(register: u16) -> bool {
         register < 16
@@ -231,6 +232,16 @@ impl Isa for X86_64 {
                 code.long_branches = true;
             }
         }
+    }
+
+    fn return_from_routine(code: &mut Code, matched: bool) {
+        // `cmp eax, eax` sets the zero flag, and `test rsp, rsp` clears it.
+        code.put(if matched { &[0x39, 0xc0, 0xc3] } else { &[0x48, 0x85, 0xe4, 0xc3] });
+    }
+
+    fn call_routine(code: &mut Code, routine: usize, failure: usize) {
+        Self::branch(code, routine, true);
+        branch_if(code, NOT_EQUAL, Target::Address(failure));
     }
 
     fn run_out(code: &mut Code, tail: usize, call: bool) {
