@@ -173,23 +173,23 @@ pub enum Event {
     Method = 8,
 }
 
-/// The shapes that one operand has had.
+/// The first few shapes that one operand has had.
 #[derive(Default)]
-pub struct ShapesSeen {
-    last: Cell<Option<ShapeId>>,
-    is_mixed: Cell<bool>,
-}
+pub struct ShapesSeen([Cell<Option<ShapeId>>; 6]);
 
 impl ShapesSeen {
     #[inline]
     pub fn note(&self, shape: ShapeId) {
-        if self.last.replace(Some(shape)).is_some_and(|last| last != shape) {
-            self.is_mixed.set(true);
-        }
+        let own = self.0.iter().find(|seen| seen.get().is_none_or(|seen| seen == shape));
+        own.inspect(|own| own.set(Some(shape)));
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().take_while(|seen| seen.get().is_some()).count()
     }
 
     pub fn only(&self) -> Option<ShapeId> {
-        self.last.get().filter(|_| !self.is_mixed.get())
+        self.0[0].get().filter(|_| self.count() == 1)
     }
 }
 

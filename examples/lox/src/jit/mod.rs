@@ -14,7 +14,9 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use stackmap_runtime::{self as runtime, ErrorKind, LazyStub, LoadOptions, Mutator, Runtime};
+use stackmap_runtime::{
+    self as runtime, ErrorKind, LazyStub, LoadOptions, Mapping, Mutator, Runtime,
+};
 
 use crate::bytecode::{FIRST_PARAMETER, Function};
 use crate::error::Result;
@@ -68,11 +70,10 @@ pub struct Jit {
 }
 
 pub fn new_runtime(options: &Options) -> Result<Runtime> {
-    let mut settings = runtime::Options::new().polymorphic_limit(8).perf_map(options.perf_map);
-    if options.gdb {
-        settings = settings.gdb(true).mapping(runtime::Mapping::Private);
-    }
-    Ok(Runtime::with_options(settings)?)
+    // perf looks for names, and GDB sets breakpoints, only in private memory.
+    let mapping = if options.perf_map || options.gdb { Mapping::Private } else { Mapping::Dual };
+    let settings = runtime::Options::new().mapping(mapping).polymorphic_limit(8);
+    Ok(Runtime::with_options(settings.perf_map(options.perf_map).gdb(options.gdb))?)
 }
 
 impl Jit {

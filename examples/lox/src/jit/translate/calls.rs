@@ -4,7 +4,6 @@ use stackmap_llvm::Holds;
 use stackmap_llvm::inkwell::values::BasicValueEnum;
 
 use super::ir::{NIL, Operand};
-use super::objects::CASES;
 use super::{Flow, Frame, Translator};
 use crate::bytecode::{CLOSURE, Event, Function, THIS};
 use crate::heap::Object;
@@ -16,6 +15,8 @@ use crate::shape::{Method, Property, Shape};
 /// A function of up to this many instructions takes no more IR than a call to it.
 const TINY: usize = 8;
 const MOST_INLINED: usize = 80;
+/// A function of up to this many is also inlined in itself, once.
+const MOST_UNROLLED: usize = 24;
 /// Past this many instructions, a unit inlines only tiny functions.
 const UNIT_BUDGET: usize = 400;
 const DEEPEST_INLINING: usize = 5;
@@ -93,7 +94,7 @@ impl<'c> Translator<'_, 'c> {
                 .emit
                 .patchpoint(translator.position().into())
                 .arguments(&[ir.tagged(this).into()]);
-            let address = ir.site(site.returns(ir.pointer).holds(Holds::loads(CASES)));
+            let address = ir.site(site.returns(ir.pointer).holds(Holds::loads(2)));
             Ok(Operand::Tagged(
                 ir.load_value(address.expect("it has a result").into_pointer_value()),
             ))
@@ -113,11 +114,9 @@ impl<'c> Translator<'_, 'c> {
         self.guard_stack();
         let (arguments, emit, reference) =
             (self.arguments(callee, this), self.ir.emit, self.ir.reference);
+        let holds = Holds::method_calls(self.cases());
         self.call_out(|id| {
-            emit.collecting_site(id)
-                .arguments(&arguments)
-                .returns(reference)
-                .holds(Holds::method_calls(CASES))
+            emit.collecting_site(id).arguments(&arguments).returns(reference).holds(holds)
         })
     }
 
@@ -163,7 +162,8 @@ impl<'c> Translator<'_, 'c> {
         is_worth_it
             && self.guesses.types
             && self.callers.len() < DEEPEST_INLINING
-            && frames.filter(|frame| frame.function.id == function.id).count() < 2
+            && frames.filter(|frame| frame.function.id == function.id).count()
+                <= usize::from(size <= MOST_UNROLLED)
             && Region::whole(function).can_compile(self.vm)
     }
 

@@ -18,12 +18,14 @@ use crate::names::Name;
 use crate::shape::{Method, Place, Property, Shape};
 use crate::value::Value;
 
-/// How many cases a site has room for. Further ones go in a stub.
-pub const CASES: u8 = 2;
-
 const ABSENT: Operand<'_> = Operand::Constant(Value::ABSENT);
 
 impl<'c> Translator<'_, 'c> {
+    /// How many cases a site here should have room for. Further ones go in a stub.
+    pub(super) fn cases(&self) -> u8 {
+        self.at().receivers.count().max(self.at().callees.count()).max(1) as u8
+    }
+
     fn address_of(&self, location: Location<'c>) -> PointerValue<'c> {
         match location {
             Location::Global(address) => address,
@@ -187,7 +189,7 @@ impl<'c> Translator<'_, 'c> {
             .emit
             .patchpoint(self.position().into())
             .arguments(&[self.ir.tagged(receiver).into()]);
-        let field = self.ir.site(site.returns(self.ir.reference).holds(Holds::loads(CASES)));
+        let field = self.ir.site(site.returns(self.ir.reference).holds(Holds::loads(self.cases())));
         Operand::Tagged(field.expect("it has a result").into_pointer_value())
     }
 
@@ -246,7 +248,7 @@ impl<'c> Translator<'_, 'c> {
             None => {
                 let arguments = [owner.into(), self.ir.tagged(value).into()];
                 let site = self.ir.emit.patchpoint(self.position().into()).arguments(&arguments);
-                self.ir.site(site.holds(Holds::transitions(CASES)));
+                self.ir.site(site.holds(Holds::transitions(self.cases())));
                 self.write_barrier(owner, value);
                 self.state.note_side_effect();
                 self.state.forget_shapes(None);

@@ -1,0 +1,113 @@
+//! Large programs work, and those past a limit get an error that names it.
+
+use crate::support::{MODES, run};
+
+#[test]
+fn runaway_recursion_overflows_in_every_mode() {
+    for source in [
+        "fun f(n) { return f(n + 1) + 1; } f(0);",
+        "class A { init() { this.a = A(); } } A();",
+        "class A { m() { var bound = this.m; bound(); } } A().m();",
+    ] {
+        for mode in &MODES[..5] {
+            let run = run(mode, source);
+            let lines = run.fails(70, "Stack overflow.").errors.lines();
+            assert_eq!((lines.clone().count(), lines.last()), (66, Some("...")), "{mode}");
+        }
+    }
+}
+
+#[test]
+fn ten_thousand_calls_fit_in_every_mode() {
+    let source = "class Link { init(n) { this.n = n; this.rest = n > 1 and Link(n - 1); }
+                    length() { if (this.rest) return 1 + this.rest.length(); return 1; } }
+                  print Link(10000).length();";
+    for mode in MODES {
+        run(mode, source).prints("10000\n");
+    }
+}
+
+#[test]
+fn nesting_has_a_limit() {
+    for (open, close) in [("(", ")"), ("-", ""), ("a = ", "")] {
+        let nest = |depth| format!("var a; print {}0{};", open.repeat(depth), close.repeat(depth));
+        run("", nest(1990)).prints("0\n");
+        run("", nest(100_000)).fails(65, "Can't nest more than 2000 levels deep.");
+    }
+    for open in ["{", "if (true) ", "while (true) ", "fun f() {", "class A { m() {"] {
+        let run = run("", open.repeat(100_000));
+        assert_eq!(
+            run.fails(65, "Can't nest more than 2000 levels deep.").errors.lines().count(),
+            1
+        );
+    }
+}
+
+#[test]
+fn long_chains_are_not_nesting() {
+    let branches =
+        String::from_iter((0..3000).map(|it| format!("if (x == {it}) print {it}; else ")));
+    run("", format!("var x = 2999; {branches} print nil; print 0{};", " + 1".repeat(5000)))
+        .prints("2999\n5000\n");
+}
+
+#[test]
+fn a_function_may_have_thousands_of_constants_locals_and_captures() {
+    let locals = |count| String::from_iter((0..count).map(|it| format!("var v{it} = {it};")));
+    let sum = String::from_iter((0..1000).map(|it| format!(" + v{it}")));
+    let source = format!(
+        "fun f() {{ {} fun g() {{ return 0{sum}; }} return g; }} print f()();",
+        locals(3000)
+    );
+    for mode in ["--no-jit", "--eager"] {
+        run(mode, &source).prints("499500\n");
+    }
+    run("", format!("{{ {} }}", locals(66_000)))
+        .fails(65, "Can't have more than 65000 local variables.");
+}
+
+#[test]
+fn arguments_beyond_the_registers_survive_collections() {
+    let list = |item: fn(usize) -> String| Vec::from_iter((0..20).map(item)).join(", ");
+    let (parameters, arguments) = (list(|it| format!("p{it}")), list(|it| format!("Box({it})")));
+    let source = format!(
+        "class Box {{ init(n) {{ this.n = n; }} last({parameters}) {{ Box(0); return p19.n + p9.n; }} }}
+         var sum = 0;
+         for (var i = 0; i < 50; i = i + 1) {{ var bound = Box(0).last; sum = sum + bound({arguments}) + Box(0).last({arguments}); }}
+         print sum;"
+    );
+    for mode in MODES {
+        run(mode, &source).prints("2800\n");
+    }
+}
+
+#[test]
+fn live_data_has_a_limit_and_garbage_has_none() {
+    let node = "class Node { init(next) { this.next = next; } } var list;";
+    for mode in ["--no-jit", "", "--eager"] {
+        let flags = format!("{mode} --max-heap 1");
+        for growth in ["while (true) list = Node(list);", "var s = \"a\"; while (true) s = s + s;"]
+        {
+            run(&flags, format!("{node} {growth}"))
+                .fails(70, "Out of memory: the heap is limited to 1 MiB");
+        }
+        run(
+            &flags,
+            format!("{node} for (var i = 0; i < 200000; i = i + 1) list = Node(nil); print 1;"),
+        )
+        .prints("1\n");
+    }
+}
+
+#[test]
+fn dead_classes_let_go_of_what_their_methods_captured() {
+    let source = "var text = \"x\"; for (var i = 0; i < 12; i = i + 1) text = text + text;
+                  for (var i = 0; i < 2000; i = i + 1) {
+                    text = text + \"y\"; var held = text;
+                    class Holder { get() { return held; } }
+                    if (Holder().get() != text) print i;
+                  }";
+    for mode in ["--no-jit", "--eager", "--warm-up 150"] {
+        run(&format!("{mode} --max-heap 1"), source).prints("");
+    }
+}

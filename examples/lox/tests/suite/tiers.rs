@@ -1,0 +1,88 @@
+//! Each feature of the runtime is really used, as `--stats` shows.
+
+use crate::support::{Run, run};
+
+const COUNT: &str = "var sum = 0; for (var i = 0; i < 1000; i = i + 1)";
+
+fn warm(flags: &str, source: &str) -> Run {
+    run(&format!("--stats --warm-up 500 {flags}"), source)
+}
+
+#[test]
+fn a_cold_script_compiles_nothing() {
+    let run =
+        run("--stats", format!("fun f(x) {{ return x; }} {COUNT} sum = sum + f(1); print sum;"));
+    assert_eq!(run.prints("1000\n").count("functions compiled") + run.count("loops compiled"), 0);
+}
+
+#[test]
+fn a_loop_that_runs_on_is_compiled_in_the_background() {
+    // The interpreter would take far longer than the compiler.
+    let run = run("--stats", "var n = 0; while (n < 100000000) n = n + 1; print n;");
+    assert_eq!((run.prints("1e+08\n").count("loops compiled"), run.count("loop exits")), (1, 1));
+}
+
+#[test]
+fn eager_stubs_compile_only_what_is_called() {
+    let run = run(
+        "--stats --eager",
+        "fun used() {} fun unused() {} fun f(x) { if (x) used(); else unused(); } f(true);",
+    );
+    assert_eq!(run.prints("").count("functions compiled"), 3);
+}
+
+/// Reads, writes and calls through a ring of instances of this many classes.
+fn ring(classes: usize) -> String {
+    let declare = |it| {
+        format!("class C{it} {{ one() {{ return 1; }} }} last.next = C{it}(); last = last.next;")
+    };
+    let classes = String::from_iter((0..classes).map(declare));
+    format!(
+        "class Head {{}} var head = Head(); var last = head; {classes} last.next = head.next; var at = last;
+         {COUNT} {{ at = at.next; at.next = at.next; sum = sum + at.one(); }} print sum;"
+    )
+}
+
+#[test]
+fn caches_stop_missing_whatever_the_number_of_shapes() {
+    for (classes, state) in [(3, "polymorphic sites"), (12, "megamorphic sites")] {
+        let run = warm("", &ring(classes));
+        assert_eq!(run.prints("1000\n").count(state), 4);
+        assert!(run.count("cache misses") <= 8 * classes as u64, "{}", run.errors);
+    }
+}
+
+#[test]
+fn without_caches_no_site_is_filled() {
+    let run = warm("--no-ic", &ring(3));
+    assert_eq!(run.prints("1000\n").count("polymorphic sites") + run.count("monomorphic sites"), 0);
+    assert!(run.count("cache misses") > 900);
+}
+
+#[test]
+fn a_failed_guess_is_not_made_again() {
+    let run = warm(
+        "",
+        &format!("var x = 1; {COUNT} {{ if (i == 300) x = \"s\"; sum = x + x; }} print sum;"),
+    );
+    assert!((1..10).contains(&run.prints("ss\n").count("deopts at guards")), "{}", run.errors);
+}
+
+#[test]
+fn changing_a_constant_deoptimizes_the_frames_that_assumed_it() {
+    let source = "var k = 1; fun change() { k = 2; }
+                  fun f(depth) { var before = k; if (depth > 0) f(depth - 1); else change(); print before + k; }
+                  f(2);";
+    assert_eq!(run("--stats --eager", source).prints("3\n3\n3\n").count("deopts on return"), 3);
+}
+
+#[test]
+fn the_stress_flags_stay_usable_on_long_loops() {
+    let source = "class Node { init(next) { this.next = next; } } var list; var count = 0;
+                  for (var i = 0; i < 100000; i = i + 1) list = Node(list);
+                  for (; list; list = list.next) count = count + 1;
+                  print count;";
+    let run = run("--stats --eager --gc-stress --deopt-stress", source);
+    assert!(run.prints("100000\n").count("minor collections") > 90_000);
+    assert!(run.count("major collections") > 20 && run.count("deopts forced") > 2000);
+}
