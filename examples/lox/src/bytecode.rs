@@ -184,8 +184,13 @@ impl ShapesSeen {
         own.inspect(|own| own.set(Some(shape)));
     }
 
+    /// Those that are `wanted`, if there has been more than one.
+    pub fn among_several(&self, wanted: impl Fn(ShapeId) -> bool) -> Vec<ShapeId> {
+        self.0.iter().map_while(Cell::get).filter(|&it| self.count() > 1 && wanted(it)).collect()
+    }
+
     pub fn count(&self) -> usize {
-        self.0.iter().take_while(|seen| seen.get().is_some()).count()
+        self.0.iter().map_while(Cell::get).count()
     }
 
     pub fn only(&self) -> Option<ShapeId> {

@@ -10,6 +10,9 @@ use crate::shape::{Method, Property, Shape, Write};
 use crate::value::Value;
 use crate::vm::Vm;
 
+/// About what a small class and its shapes take.
+const CLASS_BYTES: usize = 1024;
+
 fn check_arity(arity: u8, count: u8) -> Result<()> {
     if arity != count {
         bail!("Expected {arity} arguments but got {count}.");
@@ -38,6 +41,7 @@ impl Vm {
                 return self.bind(&*self.method(first.object().shape(), name)?, second);
             }
             Op::Class { name, .. } => {
+                self.heap.charge(CLASS_BYTES);
                 return self.heap.allocate_with(self.shapes.add_class(name)?, &[]);
             }
             Op::Set { name, .. } => _ = self.set(instruction, first, name, second)?,

@@ -220,7 +220,8 @@ impl Shapes {
             Some(place) => Property::Field(place),
             None => layout.class.method(name).map_or(Property::Missing, Property::Method),
         };
-        Some(layout.reads.borrow_mut().entry(name).or_insert_with(find).clone())
+        let known = layout.reads.borrow().get(&name).cloned();
+        known.or_else(|| Some(layout.reads.borrow_mut().entry(name).or_insert_with(find).clone()))
     }
 
     /// A method of a class or of an instance's class, even if a field hides it.

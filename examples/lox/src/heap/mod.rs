@@ -75,6 +75,14 @@ impl Heap {
         self.nursery.top.get() > self.limit.get()
     }
 
+    /// Brings the next major collection nearer, for memory outside the heap that only it frees.
+    pub fn charge(&self, bytes: usize) {
+        self.next_major.update(|next| next.saturating_sub(bytes));
+        if self.old().used() >= self.next_major.get() {
+            self.limit.set(0);
+        }
+    }
+
     pub fn may_move(&self, object: Object) -> bool {
         [&self.nursery, self.old()]
             .iter()

@@ -12,6 +12,9 @@ use crate::shape::{Place, Property, Shape};
 use crate::value::Value;
 use crate::vm::Vm;
 
+/// A site that misses this often meets new classes without end, and its table would grow with them.
+const MOST_MISSES: u64 = 4096;
+
 /// Does what a cache could not, and teaches it to.
 pub fn miss(miss: &Miss<'_>) -> Result<Reply> {
     handle(|vm, jit| {
@@ -71,7 +74,7 @@ impl Site<'_> {
     }
 
     fn add(&self, case: Case) -> Result<()> {
-        if !self.vm.options.no_ic {
+        if !self.vm.options.no_ic && self.miss.site().count() < MOST_MISSES {
             // SAFETY: every case tests the shape of an object, and what a shape means never changes.
             unsafe { self.miss.add(case) }?;
         }

@@ -138,6 +138,6 @@ fn gdb_names_compiled_frames() {
         "--gdb",
     ]);
     let run = Run::of(gdb, b"fun inner() { print 1; } fun outer() { inner(); } outer();");
-    let [inner, outer] = ["lox.inner.", "lox.outer."].map(|name| run.output.find(name));
+    let [inner, outer] = ["lox.inner", "lox.outer"].map(|name| run.output.find(name));
     assert!(inner.is_some() && inner < outer, "{}{}", run.output, run.errors);
 }

@@ -6,7 +6,7 @@ use stackmap_llvm::inkwell::values::BasicValueEnum;
 use super::ir::{NIL, Operand};
 use super::{Flow, Frame, Translator};
 use crate::bytecode::{CLOSURE, Event, Function, THIS};
-use crate::heap::Object;
+use crate::heap::{Object, ShapeId};
 use crate::jit::liveness::Registers;
 use crate::jit::unit::Region;
 use crate::names::Name;
@@ -24,7 +24,51 @@ const DEEPEST_INLINING: usize = 5;
 const LEAST_FREQUENCY: f64 = 0.15;
 
 impl<'c> Translator<'_, 'c> {
+    /// Gives each of `shapes` a branch of its own, in which `call` knows the object's shape. A last
+    /// branch takes all the others.
+    fn dispatch(
+        &mut self,
+        object: Operand<'c>,
+        shapes: &[ShapeId],
+        call: &impl Fn(&mut Self) -> Flow<Operand<'c>>,
+    ) -> Flow<Operand<'c>> {
+        self.guard_object(object)?;
+        let is_unknown = self.guesses.types
+            && !self.vm.options.no_ic
+            && self.state.kind(object).shape().is_none();
+        let Some((&shape, others)) = shapes.split_first().filter(|_| is_unknown) else {
+            return call(self);
+        };
+        self.either(self.ir.has_shape(object, shape), [1, shapes.len() as u32], |this, matches| {
+            if !matches {
+                return this.dispatch(object, others, call);
+            }
+            this.learn_shape(object, shape);
+            call(this)
+        })
+    }
+
+    /// A cache can only jump to a function, so other callees get branches of their own.
     pub(super) fn call(&mut self, callee: Operand<'c>) -> Flow<Operand<'c>> {
+        let is_special =
+            |shape| matches!(self.vm.shapes.get(shape), Shape::Bound(_) | Shape::Class(_));
+        let special = self.at().callees.among_several(is_special);
+        self.dispatch(callee, &special, &|this| this.call_one(callee))
+    }
+
+    /// A method cache cannot call a field, so receivers that have one get branches of their own.
+    pub(super) fn invoke(&mut self, receiver: Operand<'c>, name: Name) -> Flow<Operand<'c>> {
+        let is_field = |shape| {
+            matches!(self.vm.shapes.instance_property(shape, name), Some(Property::Field(_)))
+        };
+        let special = self
+            .at()
+            .receivers
+            .among_several(|it| self.at().has_seen(Event::Method) && is_field(it));
+        self.dispatch(receiver, &special, &|this| this.invoke_one(receiver, name))
+    }
+
+    fn call_one(&mut self, callee: Operand<'c>) -> Flow<Operand<'c>> {
         let shapes = &self.vm.shapes;
         match self.shape_of(callee, self.at().callees.only())?.map(|shape| shapes.get(shape)) {
             Some(Shape::Closure(function)) => self.call_function(function, callee, NIL),
@@ -49,7 +93,7 @@ impl<'c> Translator<'_, 'c> {
         }
     }
 
-    pub(super) fn invoke(&mut self, receiver: Operand<'c>, name: Name) -> Flow<Operand<'c>> {
+    fn invoke_one(&mut self, receiver: Operand<'c>, name: Name) -> Flow<Operand<'c>> {
         let saw_only_fields =
             self.at().has_seen(Event::Field) && !self.at().has_seen(Event::Method);
         let callee = match self.property(receiver, name)? {
