@@ -197,8 +197,9 @@ impl Compiler {
             Ok(has_collector)
         })?;
         if has_collector {
+            // The pass relocates each call's own arguments, and LLVM would spill even the dead ones.
             self.machine
-                .run_passes(draft, "rewrite-statepoints-for-gc", held)
+                .run_passes(draft, "rewrite-statepoints-for-gc,function(dce)", held)
                 .map_err(from_llvm)?;
         }
         functions::dissolve_groups(draft.module());
