@@ -18,6 +18,7 @@
 
 mod barrier;
 mod batch;
+mod check;
 mod encode;
 mod error;
 pub mod host;
@@ -28,13 +29,12 @@ mod site;
 mod table;
 
 pub use barrier::Barrier;
-pub use batch::{Batch, Patcher};
+pub use batch::{Batch, Patcher, Program};
 pub use error::Error;
 pub use memory::{Block, CodeSpace, Mapping, Reach, Text};
 pub use program::{
-    Case, Field, Guard, Operand, Operands, Outcome, Probe, Program, Store, Subject, Transition,
-    Width,
+    Case, Field, Guard, Operand, Operands, Outcome, Store, Subject, Transition, Width,
 };
 pub use readers::Reader;
 pub use site::{PatchSite, SiteSpec};
-pub use table::Table;
+pub use table::{Probe, Table};

@@ -2,7 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use crate::{Error, Table};
+/// No case has this key in a table, where it marks an empty slot.
+pub(crate) const NO_KEY: u64 = u64::MAX;
 
 /// Where one of a site's arguments or its result is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,25 +122,6 @@ pub struct Case {
     pub outcome: Outcome,
 }
 
-/// Looks the last guard's subject up in a table, which supplies the rest of the case.
-#[derive(Clone, Copy, Debug)]
-pub struct Probe<'a> {
-    /// What the table's cases have in common; see [`Case::split`].
-    pub form: &'a Case,
-    /// It must outlive the program.
-    pub table: &'a Table,
-}
-
-/// What a site does.
-#[derive(Clone, Copy, Debug)]
-pub enum Program<'a> {
-    /// The first case or probe that matches; failing all, a call to the site's fallback. A case
-    /// without guards comes after the probes.
-    Cases(&'a [&'a Case], &'a [Probe<'a>]),
-    /// Position-independent machine code that makes no call and runs off its end.
-    Bytes(&'a [u8]),
-}
-
 impl Operands {
     pub(crate) fn argument(&self, index: u8) -> Operand {
         self.arguments[usize::from(index)].expect("`Case::check` saw a register")
@@ -167,8 +149,7 @@ impl Case {
         let mut form = self.clone();
         let guard = form.guards.last_mut()?;
         let bytes = operands.bytes_of(guard.subject);
-        if bytes < 4 || guard.mask & mask_of(bytes) != mask_of(bytes) || guard.value == Table::EMPTY
-        {
+        if bytes < 4 || guard.mask & mask_of(bytes) != mask_of(bytes) || guard.value == NO_KEY {
             return None;
         }
         guard.mask = mask_of(bytes);
@@ -185,66 +166,5 @@ impl Case {
             },
         ];
         Some((form, key, words))
-    }
-
-    /// Checks that a site with these operands can run the case.
-    pub fn check(&self, operands: &Operands) -> Result<(), Error> {
-        let refuse = |reason: String| Err(Error::Unsuitable(reason));
-        let scalar = |index: u8| match operands.arguments.get(usize::from(index)) {
-            Some(Some(operand)) => Ok(*operand),
-            Some(None) => {
-                Err(Error::Unsuitable(format!("argument {index} is not a scalar in a register")))
-            }
-            None => Err(Error::Unsuitable(format!(
-                "the case uses argument {index}, but the site has {}",
-                operands.arguments.len()
-            ))),
-        };
-        let integer = |index: u8, least_bytes: u8, what: &str| match scalar(index)? {
-            Operand { register, bytes, .. }
-                if crate::host::is_general(register) && bytes >= least_bytes =>
-            {
-                Ok(())
-            }
-            _ => refuse(format!("argument {index} is not {what}")),
-        };
-        let pointer = |index: u8| integer(index, 8, "a pointer");
-
-        for guard in &self.guards {
-            match guard.subject {
-                Subject::Argument(index) => integer(index, 1, "an integer or a pointer")?,
-                Subject::Word(index, ..) => pointer(index)?,
-            }
-            if guard.value & !operands.mask_of(guard) != 0 {
-                return refuse(format!(
-                    "a guard can never hold: {:#x} has bits outside its mask or its type",
-                    guard.value
-                ));
-            }
-        }
-        if let Some(store) = self.store {
-            pointer(store.field.argument)?;
-            if scalar(store.value)?.is_bit {
-                return refuse(
-                    "an `i1` has junk in its other bits; extend it to `i8` to store it".into(),
-                );
-            }
-        }
-        if let Some(transition) = self.transition {
-            pointer(transition.argument)?;
-        }
-        match self.outcome {
-            Outcome::Nothing if operands.has_result => {
-                refuse("the site has a result, but the case gives none".into())
-            }
-            Outcome::Load(_) | Outcome::Constant(_) if operands.result.is_none() => {
-                refuse("the case gives a result, but the site has no scalar result".into())
-            }
-            Outcome::Load(field) => pointer(field.argument),
-            Outcome::Call(_) if !operands.may_call => refuse(
-                "an anyregcc site cannot call a case's target; give it the C convention".into(),
-            ),
-            _ => Ok(()),
-        }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-use crate::Width;
+use crate::program::{Case, NO_KEY, Width};
 
 pub(crate) const SLOT_BYTES: usize = size_of::<Slot>();
 pub(crate) const MULTIPLIER_32: u32 = 0x9e37_79b9;
@@ -19,7 +19,7 @@ pub(crate) struct Slot {
     words: [AtomicU64; 3],
 }
 
-/// Keys, each with the three words that [`Case::split`](crate::Case::split) gives.
+/// Keys, each with the three words that [`Case::split`] gives.
 #[derive(Debug)]
 pub struct Table {
     /// The address of `slots`. Boxed, because machine code holds its address.
@@ -30,11 +30,18 @@ pub struct Table {
     len: usize,
 }
 
-impl Table {
-    pub(crate) const EMPTY: u64 = u64::MAX;
+/// Looks the last guard's subject up in a table, which supplies the rest of the case.
+#[derive(Clone, Copy, Debug)]
+pub struct Probe<'a> {
+    /// What the table's cases have in common; see [`Case::split`].
+    pub form: &'a Case,
+    /// It must outlive the program.
+    pub table: &'a Table,
+}
 
+impl Table {
     /// An empty table for the cases of a form.
-    pub fn new(form: &crate::Case) -> Self {
+    pub fn new(form: &Case) -> Self {
         let narrow = form.guards.last().is_some_and(|guard| guard.mask == Width::U32.mask());
         let width = if narrow { Width::U32 } else { Width::U64 };
         let slots = build(width, &[]);
@@ -56,7 +63,7 @@ impl Table {
         let entries =
             self.slots[1..].iter().map(|slot| (read(&slot.key), slot.words.each_ref().map(read)));
         let entries: Vec<_> =
-            entries.filter(|entry| entry.0 != Self::EMPTY).chain([(key, words)]).collect();
+            entries.filter(|entry| entry.0 != NO_KEY).chain([(key, words)]).collect();
         Some(self.replace(&entries))
     }
 
@@ -76,7 +83,7 @@ fn build(width: Width, entries: &[(u64, [u64; 3])]) -> Box<[Slot]> {
     let homes = SMALLEST.max(4 * entries.len());
     // With a slot past the homes for every entry, even keys that all collide find a place.
     let count = 1 + homes + entries.len() + 2;
-    let empty = |_| Slot { key: AtomicU64::new(Table::EMPTY), words: Default::default() };
+    let empty = |_| Slot { key: AtomicU64::new(NO_KEY), words: Default::default() };
     let slots: Box<[Slot]> = (0..count).map(empty).collect();
     slots[0].key.store((homes * SLOT_BYTES) as u64, Ordering::Relaxed);
     for &(key, words) in entries {
@@ -93,8 +100,7 @@ fn place(slots: &[Slot], width: Width, key: u64, words: [u64; 3]) -> bool {
     };
     let home = ((hash * slots[0].key.load(Ordering::Relaxed)) >> 32) as usize / SLOT_BYTES;
     let mut candidates = slots[1 + home..slots.len() - 1].iter();
-    let Some(slot) = candidates.find(|slot| slot.key.load(Ordering::Relaxed) == Table::EMPTY)
-    else {
+    let Some(slot) = candidates.find(|slot| slot.key.load(Ordering::Relaxed) == NO_KEY) else {
         return false;
     };
     for (word, value) in slot.words.iter().zip(words) {

@@ -16,12 +16,22 @@ use crate::encode::{self, Code, Exits, Host, Isa};
 use crate::readers::Readers;
 use crate::site::{Body, place};
 use crate::{
-    Barrier, Block, Case, CodeSpace, Error, Mapping, PatchSite, Probe, Program, Reader, Table, Text,
+    Barrier, Block, Case, CodeSpace, Error, Mapping, PatchSite, Probe, Reader, Table, Text,
 };
 
 mod routines;
 #[cfg(test)]
 mod tests;
+
+/// What a site does.
+#[derive(Clone, Copy, Debug)]
+pub enum Program<'a> {
+    /// The first case or probe that matches; failing all, a call to the site's fallback. A case
+    /// without guards comes after the probes.
+    Cases(&'a [&'a Case], &'a [Probe<'a>]),
+    /// Position-independent machine code that makes no call and runs off its end.
+    Bytes(&'a [u8]),
+}
 
 /// The one writer of a set of sites. `&mut` access stands for the writer lock.
 pub struct Patcher {

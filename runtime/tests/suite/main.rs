@@ -4,6 +4,7 @@
 
 mod caches;
 mod calls;
+mod compatibility;
 mod deopt;
 mod fork;
 mod generated;
