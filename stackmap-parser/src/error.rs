@@ -30,7 +30,7 @@ pub(crate) enum Cause {
     Cut(&'static str),
     CountTooLarge { items: &'static str, count: u32, bytes_left: usize },
     Version(u8),
-    SiteTableVersion(u16),
+    SiteTableVersion { found: u16, newest: u16 },
     RecordCount { in_header: u32, in_functions: u64 },
     PoolIndex { index: u32, pool_size: usize },
     BadField { field: &'static str, value: u64 },
@@ -50,7 +50,7 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match self.cause {
             Cause::Cut(_) | Cause::CountTooLarge { .. } => ErrorKind::Truncated,
-            Cause::Version(_) | Cause::SiteTableVersion(_) => ErrorKind::UnsupportedVersion,
+            Cause::Version(_) | Cause::SiteTableVersion { .. } => ErrorKind::UnsupportedVersion,
             Cause::RecordCount { .. }
             | Cause::PoolIndex { .. }
             | Cause::BadField { .. }
@@ -87,10 +87,9 @@ impl fmt::Display for Error {
             Cause::Version(version) => {
                 write!(f, "expected stack map version 3, found {version}")
             }
-            Cause::SiteTableVersion(version) => write!(
+            Cause::SiteTableVersion { found, newest } => write!(
                 f,
-                "site table version {version} is newer than version {}, which this release reads; upgrade it",
-                crate::sites::VERSION
+                "site table version {found} is newer than version {newest}, which this release reads; upgrade it"
             ),
             Cause::RecordCount { in_header, in_functions } => write!(
                 f,

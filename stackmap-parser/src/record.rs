@@ -21,9 +21,9 @@ pub(crate) const MIN_RECORD_SIZE: usize = 24;
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
     header: &'a [u8; HEADER_SIZE],
-    pub(crate) locations: &'a [RawLocation],
+    locations: &'a [RawLocation],
     live_outs: &'a [RawLiveOut],
-    pub(crate) decoder: Decoder<'a>,
+    decoder: Decoder<'a>,
     position: usize,
     len: usize,
 }
@@ -122,7 +122,7 @@ impl<'a> Record<'a> {
     /// If the locations do not have a statepoint's layout. Success proves nothing: a stackmap of
     /// three zeros looks like an empty statepoint.
     pub fn statepoint(&self) -> Result<Statepoint<'a>> {
-        Statepoint::new(self)
+        Statepoint::new(self.locations, self.decoder, self.position)
     }
 }
 

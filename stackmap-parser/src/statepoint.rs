@@ -6,7 +6,7 @@
 
 use crate::error::{Cause, Result};
 use crate::location::{Decoder, RawLocation};
-use crate::{Location, LocationKind, Locations, Record};
+use crate::{Location, LocationKind, Locations};
 
 const LANE_SIZE: u16 = 8;
 /// The widest SVE register. The bound keeps the number of lanes in proportion to the input.
@@ -35,9 +35,13 @@ pub struct Pair {
 }
 
 impl<'a> Statepoint<'a> {
-    pub(crate) fn new(record: &Record<'a>) -> Result<Self> {
-        let refuse = |fault| Cause::NotAStatepoint(fault).at(record.position());
-        let constant = |index| match record.location(index)?.kind {
+    pub(crate) fn new(
+        locations: &'a [RawLocation],
+        decoder: Decoder<'a>,
+        position: usize,
+    ) -> Result<Self> {
+        let refuse = |fault| Cause::NotAStatepoint(fault).at(position);
+        let constant = |index: usize| match decoder.location(locations.get(index)?).kind {
             LocationKind::Constant(value) => u32::try_from(value).ok(),
             _ => None,
         };
@@ -46,12 +50,11 @@ impl<'a> Statepoint<'a> {
         else {
             return Err(refuse("it does not start with a convention, flags and a deopt count"));
         };
-        let (deopt_values, roots) = record.locations[3..]
+        let (deopt_values, roots) = locations[3..]
             .split_at_checked(deopt_count as usize)
             .ok_or_else(|| refuse("its deopt count exceeds its locations"))?;
 
         // LLVM stores no pair count. Allocas come last, and are the only roots that are Direct.
-        let decoder = record.decoder;
         let is_direct = |raw| matches!(decoder.location(raw).kind, LocationKind::Direct { .. });
         let alloca_count = roots.iter().rev().take_while(|&raw| is_direct(raw)).count();
         let (pairs, allocas) = roots.split_at(roots.len() - alloca_count);

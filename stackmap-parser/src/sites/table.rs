@@ -33,7 +33,7 @@ impl<'a> SiteTable<'a> {
         match endian.u16(descriptor.first_chunk::<2>().ok_or_else(cut)?, 0) {
             0 => return Err(Cause::BadField { field: "site table version", value: 0 }.at(0)),
             VERSION => {}
-            newer => return Err(Cause::SiteTableVersion(newer).at(0)),
+            found => return Err(Cause::SiteTableVersion { found, newest: VERSION }.at(0)),
         }
         let (header, entries) = descriptor.split_first_chunk().ok_or_else(cut)?;
         let count = endian.u32(header, COUNT_FIELD);
