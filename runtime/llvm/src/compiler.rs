@@ -205,6 +205,9 @@ impl Compiler {
         functions::dissolve_groups(draft.module());
         draft.edit(|draft| {
             allocas::unpin(draft);
+            if self.target() == Target::Aarch64 {
+                draft.module().definitions().for_each(lower::isolate_reloads);
+            }
             table::scan(draft, self.platform())
         })
     }

@@ -154,6 +154,11 @@ impl<'m> Builder<'m> {
         })
     }
 
+    pub(crate) fn freeze(&self, value: Value<'m>) -> Value<'m> {
+        // SAFETY: the value is live, and any type can be frozen.
+        Value::new(unsafe { LLVMBuildFreeze(self.raw, value.0, c"".as_ptr()) })
+    }
+
     /// Picks a vector's lane by comparing `index` with each lane's number.
     pub(crate) fn select_lane(&self, vector: Value<'m>, index: Value<'m>) -> Value<'m> {
         let (Shape::Vector(_, lanes), Shape::Integer(_)) =

@@ -122,3 +122,15 @@ fn fix_lanes<'m>(draft: &'m Draft<'_>, function: Function<'m>) {
         draft.retire(read);
     }
 }
+
+/// On AArch64, LLVM 19 folds the reload of a reference into instructions that cannot address a
+/// statepoint's slot, such as a load of one lane, and crashes. It does not look through `freeze`.
+pub(crate) fn isolate_reloads(function: Function<'_>) {
+    for call in function.calls() {
+        let is_reload = call.callee().name_starts_with("llvm.experimental.gc.relocate");
+        let Some(next) = call.next().filter(|_| is_reload) else { continue };
+        let frozen = Builder::before(next).freeze(call.value());
+        call.replace_uses_with(frozen);
+        frozen.as_instruction().expect("a call is not constant").set_operand(0, call.value());
+    }
+}
