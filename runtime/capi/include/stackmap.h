@@ -492,6 +492,8 @@ typedef struct {
     size_t size;
     // The `stackmap_current_thread` of the thread whose stack it is on.
     uint64_t thread;
+    // Which `stackmap_mutator_call` it runs under: 0 for its thread's newest, then 1, and so on.
+    size_t activation;
     // The address at which it will go on.
     size_t return_address;
     size_t function_address;

@@ -6,7 +6,8 @@ use std::mem::MaybeUninit;
 use stackmap_runtime::{Code, Function};
 
 use crate::boundary::{null, required, text};
-use crate::error::{entry, free, stackmap_error_kind};
+use crate::entry::{entry, free};
+use crate::error::stackmap_error_kind;
 use crate::site::stackmap_site;
 
 /// Code that has been loaded or registered.

@@ -1,16 +1,11 @@
-//! Turns errors and panics into codes, and a handler's code back into an error.
+//! Errors, and their kinds in C.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
 use std::error::Error;
-use std::ffi::{CString, c_char};
 use std::fmt;
-use std::mem::MaybeUninit;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use stackmap_runtime::ErrorKind;
 
-use crate::boundary::{Mirror, mirror, text};
 use stackmap_error_kind::*;
 
 /// What kind of thing went wrong. Later releases may add kinds.
@@ -48,20 +43,22 @@ pub enum stackmap_error_kind {
     STACKMAP_ERROR_PANIC = 14,
 }
 
-mirror! {
-    stackmap_error_kind, ErrorKind,
-    STACKMAP_ERROR_BAD_CODE => ErrorKind::BadCode,
-    STACKMAP_ERROR_SYMBOL => ErrorKind::Symbol,
-    STACKMAP_ERROR_BAD_SITE => ErrorKind::BadSite,
-    STACKMAP_ERROR_BAD_CASE => ErrorKind::BadCase,
-    STACKMAP_ERROR_DOES_NOT_FIT => ErrorKind::DoesNotFit,
-    STACKMAP_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
-    STACKMAP_ERROR_UNKNOWN_FRAME => ErrorKind::UnknownFrame,
-    STACKMAP_ERROR_MAY_NOT_COLLECT => ErrorKind::MayNotCollect,
-    STACKMAP_ERROR_INVALIDATED => ErrorKind::Invalidated,
-    STACKMAP_ERROR_WRONG_STATE => ErrorKind::WrongState,
-    STACKMAP_ERROR_HANDLER => ErrorKind::Handler,
-    STACKMAP_ERROR_SYSTEM => ErrorKind::System,
+fn kind_of(kind: ErrorKind) -> stackmap_error_kind {
+    match kind {
+        ErrorKind::BadCode => STACKMAP_ERROR_BAD_CODE,
+        ErrorKind::Symbol => STACKMAP_ERROR_SYMBOL,
+        ErrorKind::BadSite => STACKMAP_ERROR_BAD_SITE,
+        ErrorKind::BadCase => STACKMAP_ERROR_BAD_CASE,
+        ErrorKind::DoesNotFit => STACKMAP_ERROR_DOES_NOT_FIT,
+        ErrorKind::OutOfMemory => STACKMAP_ERROR_OUT_OF_MEMORY,
+        ErrorKind::UnknownFrame => STACKMAP_ERROR_UNKNOWN_FRAME,
+        ErrorKind::MayNotCollect => STACKMAP_ERROR_MAY_NOT_COLLECT,
+        ErrorKind::Invalidated => STACKMAP_ERROR_INVALIDATED,
+        ErrorKind::WrongState => STACKMAP_ERROR_WRONG_STATE,
+        ErrorKind::Handler => STACKMAP_ERROR_HANDLER,
+        ErrorKind::System => STACKMAP_ERROR_SYSTEM,
+        _ => unreachable!("each kind has a C name"),
+    }
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
@@ -69,8 +66,8 @@ type Cause = Box<dyn Error + Send + Sync>;
 
 /// The runtime's errors are kept whole, because it acts on those that handlers pass on.
 pub(crate) struct Failure {
-    kind: stackmap_error_kind,
-    cause: Cause,
+    pub(crate) kind: stackmap_error_kind,
+    pub(crate) cause: Cause,
 }
 
 /// An error of this crate's, which keeps its kind on the way through managed code.
@@ -91,7 +88,7 @@ impl Failure {
         Self { kind, cause: Box::new(Own(kind, message.to_string())) }
     }
 
-    fn from_panic(payload: &(dyn Any + Send)) -> Self {
+    pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {
         let message = payload.downcast_ref::<String>().map(String::as_str);
         let message = message.or_else(|| payload.downcast_ref().copied());
         Self::new(STACKMAP_ERROR_PANIC, message.unwrap_or("the library panicked"))
@@ -105,7 +102,7 @@ pub(crate) fn bad_argument(message: impl fmt::Display) -> Failure {
 impl From<stackmap_runtime::Error> for Failure {
     fn from(error: stackmap_runtime::Error) -> Self {
         let own = error.source().and_then(|source| source.downcast_ref::<Own>());
-        let kind = own.map_or_else(|| Mirror::from_rust(error.kind()), |own| own.0);
+        let kind = own.map_or_else(|| kind_of(error.kind()), |own| own.0);
         Self { kind, cause: error.into() }
     }
 }
@@ -120,72 +117,4 @@ impl From<Failure> for Cause {
     fn from(failure: Failure) -> Self {
         failure.cause
     }
-}
-
-thread_local! {
-    static MESSAGE: RefCell<CString> = RefCell::default();
-    static LAST: Cell<Option<Failure>> = const { Cell::new(None) };
-    static COUNT: Cell<u64> = const { Cell::new(0) };
-}
-
-pub(crate) fn c_string(text: &str) -> CString {
-    CString::new(text.replace('\0', "\u{fffd}")).expect("it has no zero left")
-}
-
-/// Runs the body of an exported function.
-#[inline]
-pub(crate) fn entry(body: impl FnOnce() -> Result<()>) -> stackmap_error_kind {
-    let run = AssertUnwindSafe(|| body().map_or_else(remember, |()| STACKMAP_OK));
-    catch_unwind(run).unwrap_or_else(|payload| remember(Failure::from_panic(&*payload)))
-}
-
-/// The body of a function that frees.
-pub(crate) fn free<T>(handle: Option<Box<T>>) {
-    entry(|| {
-        drop(handle);
-        Ok(())
-    });
-}
-
-#[cold]
-fn remember(failure: Failure) -> stackmap_error_kind {
-    let kind = failure.kind;
-    COUNT.set(COUNT.get() + 1);
-    // A thread that is exiting gets the kind alone.
-    let _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.cause.to_string())));
-    let _ = LAST.try_with(|last| last.set(Some(failure)));
-    kind
-}
-
-/// Runs a callback. If it returns the kind of the last error that it met, that error goes on.
-#[inline]
-pub(crate) fn callback(run: impl FnOnce() -> MaybeUninit<stackmap_error_kind>) -> Result<()> {
-    let before = COUNT.get();
-    let code = Mirror::number(run());
-    if code == STACKMAP_OK as u32 {
-        return Ok(());
-    }
-    let last = LAST.try_with(Cell::take).ok().flatten();
-    Err(last.filter(|last| COUNT.get() != before && last.kind as u32 == code).unwrap_or_else(
-        || Failure::new(STACKMAP_ERROR_HANDLER, format_args!("a callback returned {code}")),
-    ))
-}
-
-/// The `STACKMAP_ABI_VERSION` of the library.
-#[unsafe(no_mangle)]
-pub extern "C" fn stackmap_abi_version() -> u32 {
-    crate::version::STACKMAP_ABI_VERSION
-}
-
-/// Explains this thread's last error, in UTF-8. It is valid until the next, and never null.
-#[unsafe(no_mangle)]
-pub extern "C" fn stackmap_error_message() -> *const c_char {
-    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
-}
-
-/// Makes an error of the kind `STACKMAP_ERROR_HANDLER`, for a callback to return.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn stackmap_fail(message: *const c_char) -> stackmap_error_kind {
-    // SAFETY: the caller passes a string.
-    entry(|| Err(Failure::new(STACKMAP_ERROR_HANDLER, unsafe { text(message, "message") }?)))
 }

@@ -7,7 +7,8 @@ use ::stackmap_runtime::{Call, Deopt, DeoptReason, Miss, Reply, Value};
 
 use crate::boundary::{Data, Mirror, mirror, required, stackmap_release, text};
 use crate::code::stackmap_function;
-use crate::error::{Result, callback, entry, stackmap_error_kind};
+use crate::entry::{callback, entry};
+use crate::error::{Result, stackmap_error_kind};
 use crate::mutator::stackmap_mutator;
 use crate::runtime::stackmap_runtime;
 use crate::site::{read_case, stackmap_site, stackmap_step};

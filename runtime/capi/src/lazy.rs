@@ -7,7 +7,8 @@ use ::stackmap_runtime::LazyStub;
 
 use crate::boundary::{Data, required, stackmap_release};
 use crate::code::stackmap_function;
-use crate::error::{Result, bad_argument, callback, entry, free, stackmap_error_kind};
+use crate::entry::{callback, entry, free};
+use crate::error::{Result, bad_argument, stackmap_error_kind};
 use crate::handler::{stackmap_call, with_call};
 use crate::runtime::stackmap_runtime;
 use crate::value::{stackmap_value_type, types};

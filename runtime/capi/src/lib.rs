@@ -12,6 +12,8 @@ mod version;
 // In the order of the header.
 mod error;
 
+mod entry;
+
 mod runtime;
 
 mod load;

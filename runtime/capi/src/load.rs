@@ -9,7 +9,8 @@ use ::stackmap_runtime::{Code, LoadOptions};
 use crate::boundary::{Data, array, null, read_sized, required, stackmap_release, text};
 use crate::code::stackmap_code;
 use crate::describe::{read_description, stackmap_site_description};
-use crate::error::{Result, entry, stackmap_error_kind};
+use crate::entry::entry;
+use crate::error::{Result, stackmap_error_kind};
 use crate::handler::{self, stackmap_deopt_handler, stackmap_miss_handler};
 use crate::runtime::{stackmap_assumption, stackmap_runtime};
 

@@ -7,7 +7,8 @@ use ::stackmap_runtime::{Mutator, ValueType};
 
 use crate::boundary::{Mirror, array, null, required};
 use crate::code::stackmap_function;
-use crate::error::{Result, entry, free, stackmap_error_kind};
+use crate::entry::{entry, free};
+use crate::error::{Result, stackmap_error_kind};
 use crate::runtime::stackmap_runtime;
 use crate::value::{stackmap_value, stackmap_value_type};
 

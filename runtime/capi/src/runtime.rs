@@ -5,7 +5,8 @@ use std::mem::MaybeUninit;
 use ::stackmap_runtime::{Assumption, Barrier, Mapping, Options, Runtime};
 
 use crate::boundary::{Mirror, mirror, read_sized, required, write_sized};
-use crate::error::{entry, free, stackmap_error_kind};
+use crate::entry::{entry, free};
+use crate::error::stackmap_error_kind;
 
 /// Loaded code, its caches, and the threads that run it.
 pub struct stackmap_runtime(pub(crate) Runtime);

@@ -6,7 +6,8 @@ use std::mem::MaybeUninit;
 use stackmap_parser::{Endian, Location, LocationKind, Record, Section, StackSize};
 
 use crate::boundary::{Mirror, array, mirror, required, write_sized};
-use crate::error::{entry, stackmap_error_kind};
+use crate::entry::entry;
+use crate::error::stackmap_error_kind;
 
 /// The byte order of a section.
 #[repr(u32)]

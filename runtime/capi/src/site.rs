@@ -6,8 +6,9 @@ use std::mem::MaybeUninit;
 use ::stackmap_runtime::{CacheState, Case, Site, SiteKind, Value};
 
 use crate::boundary::{Mirror, array, mirror, null, required, write_sized};
+use crate::entry::{entry, free};
 use crate::error::stackmap_error_kind::STACKMAP_ERROR_INVALIDATED;
-use crate::error::{Failure, Result, bad_argument, entry, free, stackmap_error_kind};
+use crate::error::{Failure, Result, bad_argument, stackmap_error_kind};
 use crate::runtime::stackmap_runtime;
 use crate::value::{required_type, stackmap_value_type};
 

@@ -6,7 +6,8 @@ use std::mem::MaybeUninit;
 use stackmap_runtime::{Value, ValueType, Values};
 
 use crate::boundary::{Mirror, array, mirror, required};
-use crate::error::{Result, bad_argument, entry, stackmap_error_kind};
+use crate::entry::entry;
+use crate::error::{Result, bad_argument, stackmap_error_kind};
 
 /// The type of an argument, a result or a live value. The numbers are those of the site table.
 #[repr(u32)]

@@ -9,8 +9,9 @@ use std::thread::ThreadId;
 use stackmap_runtime::{Frame, Root, World};
 
 use crate::boundary::required;
+use crate::entry::{c_string, callback, entry};
 use crate::error::stackmap_error_kind::STACKMAP_ERROR_WRONG_STATE;
-use crate::error::{Failure, Result, c_string, callback, entry, stackmap_error_kind};
+use crate::error::{Failure, Result, stackmap_error_kind};
 use crate::mutator::stackmap_mutator;
 use crate::value::stackmap_values;
 
@@ -34,6 +35,8 @@ pub struct stackmap_frame<'a> {
     size: usize,
     /// The `stackmap_current_thread` of the thread whose stack it is on.
     thread: u64,
+    /// Which `stackmap_mutator_call` it runs under: 0 for its thread's newest, then 1, and so on.
+    activation: usize,
     /// The address at which it will go on.
     return_address: usize,
     function_address: usize,
@@ -58,6 +61,7 @@ fn with_frame(frame: &Frame<'_>, visit: impl FnOnce(&stackmap_frame<'_>)) {
     visit(&stackmap_frame {
         size: size_of::<stackmap_frame<'_>>(),
         thread: number_of(frame.thread()),
+        activation: frame.activation(),
         return_address: frame.return_address(),
         function_address: frame.function_address(),
         function_name: name.as_deref().map_or(std::ptr::null(), CStr::as_ptr),

@@ -56,6 +56,21 @@ static stackmap_error_kind collect_on_miss(void *data, const stackmap_miss *miss
     return stackmap_mutator_stop_the_world(miss->mutator, move_each, data);
 }
 
+static void count_by_activation(void *counts, const stackmap_frame *frame) {
+    ((int *)counts)[frame->activation]++;
+}
+
+static stackmap_error_kind nest(void *data, const stackmap_call *call, stackmap_reply *reply) {
+    (void)data;
+    int counts[2] = {0};
+    if (bits(call->arguments, 0) > 0)
+        reply->value.bits = run("returned_to", 0, 0);
+    else
+        OK(stackmap_mutator_for_each_frame(call->mutator, count_by_activation, counts));
+    reply->value.bits += 10 * counts[0] + counts[1];
+    return STACKMAP_OK;
+}
+
 static sem_t started;
 
 static stackmap_error_kind announce(void *data, const stackmap_call *call, stackmap_reply *reply) {
@@ -141,6 +156,9 @@ int main(void) {
     on_callback = collect;
     old[0] = (object){1, 2, 3};
     CHECK(run("hold", ADDRESS(old), offsetof(object, second)) == 3 && old[0].second == 0);
+
+    on_callback = nest;
+    CHECK(run("returned_to", 1, 0) == 11);
 
     on_miss = collect_on_miss;
     uint64_t result;

@@ -1,0 +1,80 @@
+//! Turns errors and panics into codes, and a callback's code back into an error.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::boundary::text;
+use crate::error::stackmap_error_kind::{STACKMAP_ERROR_HANDLER, STACKMAP_OK};
+use crate::error::{Failure, Result, stackmap_error_kind};
+
+thread_local! {
+    static MESSAGE: RefCell<CString> = RefCell::default();
+    static LAST: Cell<Option<Failure>> = const { Cell::new(None) };
+    static COUNT: Cell<u64> = const { Cell::new(0) };
+}
+
+pub(crate) fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\u{fffd}")).expect("it has no zero left")
+}
+
+/// Runs the body of an exported function.
+#[inline]
+pub(crate) fn entry(body: impl FnOnce() -> Result<()>) -> stackmap_error_kind {
+    let run = AssertUnwindSafe(|| body().map_or_else(remember, |()| STACKMAP_OK));
+    catch_unwind(run).unwrap_or_else(|payload| remember(Failure::from_panic(&*payload)))
+}
+
+/// The body of a function that frees.
+pub(crate) fn free<T>(handle: Option<Box<T>>) {
+    entry(|| {
+        drop(handle);
+        Ok(())
+    });
+}
+
+#[cold]
+fn remember(failure: Failure) -> stackmap_error_kind {
+    let kind = failure.kind;
+    COUNT.set(COUNT.get() + 1);
+    // A thread that is exiting gets the kind alone.
+    let _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.cause.to_string())));
+    let _ = LAST.try_with(|last| last.set(Some(failure)));
+    kind
+}
+
+/// Runs a callback. If it returns the kind of the last error that it met, that error goes on.
+#[inline]
+pub(crate) fn callback(run: impl FnOnce() -> MaybeUninit<stackmap_error_kind>) -> Result<()> {
+    let before = COUNT.get();
+    let returned = run();
+    // SAFETY: C returned it, so it is an initialized `u32`.
+    let code = unsafe { returned.as_ptr().cast::<u32>().read() };
+    if code == STACKMAP_OK as u32 {
+        return Ok(());
+    }
+    let last = LAST.try_with(Cell::take).ok().flatten();
+    Err(last.filter(|last| COUNT.get() != before && last.kind as u32 == code).unwrap_or_else(
+        || Failure::new(STACKMAP_ERROR_HANDLER, format_args!("a callback returned {code}")),
+    ))
+}
+
+/// The `STACKMAP_ABI_VERSION` of the library.
+#[unsafe(no_mangle)]
+pub extern "C" fn stackmap_abi_version() -> u32 {
+    crate::version::STACKMAP_ABI_VERSION
+}
+
+/// Explains this thread's last error, in UTF-8. It is valid until the next, and never null.
+#[unsafe(no_mangle)]
+pub extern "C" fn stackmap_error_message() -> *const c_char {
+    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+/// Makes an error of the kind `STACKMAP_ERROR_HANDLER`, for a callback to return.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stackmap_fail(message: *const c_char) -> stackmap_error_kind {
+    // SAFETY: the caller passes a string.
+    entry(|| Err(Failure::new(STACKMAP_ERROR_HANDLER, unsafe { text(message, "message") }?)))
+}
