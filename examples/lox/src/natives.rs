@@ -16,7 +16,7 @@ pub struct Native {
 pub static NATIVES: [Native; 5] = [
     Native { name: "clock", arity: 0, run: |vm, _| Ok(vm.started.elapsed().as_secs_f64().into()) },
     Native { name: "getc", arity: 0, run: getc },
-    Native { name: "chr", arity: 1, run: |vm, code| vm.heap.string(&[byte("chr", code)?]) },
+    Native { name: "chr", arity: 1, run: |vm, code| vm.heap.string([&[byte("chr", code)?], b""]) },
     Native { name: "exit", arity: 1, run: |_, code| Err(Error::exit(byte("exit", code)?)) },
     Native { name: "print_error", arity: 1, run: print_error },
 ];

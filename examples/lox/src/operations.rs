@@ -29,13 +29,7 @@ impl Vm {
     /// Does an instruction that needs only its [operands](Op::operands). It never collects.
     pub fn perform(&self, instruction: &Instruction, first: Value, second: Value) -> Result<Value> {
         match instruction.op {
-            Op::Binary { .. } => {
-                let [left, right] = [first, second].map(|it| it.as_object()?.as_string());
-                let Some((left, right)) = left.zip(right) else {
-                    bail!("Operands must be two numbers or two strings.");
-                };
-                return self.heap.concatenate(left, right);
-            }
+            Op::Binary { .. } => return self.concatenate(first, second),
             Op::Get { name, .. } => return self.get(instruction, first, name),
             Op::GetSuper { name, .. } => {
                 return self.bind(&*self.method(first.object().shape(), name)?, second);
@@ -60,6 +54,13 @@ impl Vm {
             },
         }
         Ok(Value::NIL)
+    }
+
+    pub fn concatenate(&self, left: Value, right: Value) -> Result<Value> {
+        match [left, right].map(|it| it.as_object()?.as_string()) {
+            [Some(left), Some(right)] => self.heap.string([left, right]),
+            _ => bail!("Operands must be two numbers or two strings."),
+        }
     }
 
     /// Looks a property up, and notes what was found. `None` if the receiver is no instance.

@@ -9,11 +9,9 @@ mod object;
 mod space;
 
 use std::cell::{Cell, RefCell};
-use std::hash::BuildHasher;
 use std::time::Duration;
 
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 
 pub use collect::Collection;
 pub use object::{Object, ShapeId, WORD};
@@ -134,22 +132,22 @@ impl Heap {
         }
     }
 
-    /// The one string with this text.
-    pub fn string(&self, text: &[u8]) -> Result<Value> {
-        let (hash, mut strings) = (FxBuildHasher.hash_one(text) as u32, self.strings.borrow_mut());
-        if let Some(&known) = strings.find(spread(hash), |known| known.as_string() == Some(text)) {
+    /// The one string whose text is these two joined.
+    pub fn string(&self, parts: [&[u8]; 2]) -> Result<Value> {
+        let (mark, mut strings) = (self.nursery.top.get(), self.strings.borrow_mut());
+        let string =
+            self.allocate(ShapeId::STRING, Object::string_slots(parts[0].len() + parts[1].len()))?;
+        string.write_string(parts);
+        let hash = string.string_hash();
+        if let Some(&known) =
+            strings.find(spread(hash), |known| known.as_string() == string.as_string())
+        {
+            self.nursery.top.set(mark);
             return Ok(known.into());
         }
-        let string = self.allocate(ShapeId::STRING, Object::string_slots(text.len()))?;
-        string.write_string(text, hash);
         strings.insert_unique(spread(hash), string, |other| spread(other.string_hash()));
         self.young_strings.borrow_mut().push((string, hash));
         Ok(string.into())
-    }
-
-    pub fn concatenate(&self, left: &[u8], right: &[u8]) -> Result<Value> {
-        self.check_room(left.len() + right.len())?;
-        self.string(&[left, right].concat())
     }
 
     /// The string of a literal, which never moves, so that code can hold its address.
@@ -157,13 +155,13 @@ impl Heap {
     /// If a program has already made the same text, that string is forwarded to the literal and
     /// the second result is true. A major collection must then come before any more code runs.
     pub fn literal(&self, text: &[u8]) -> (Value, bool) {
-        let (hash, mut strings) = (FxBuildHasher.hash_one(text) as u32, self.strings.borrow_mut());
+        let (hash, mut strings) = (object::hash_text(text), self.strings.borrow_mut());
         let known = strings.find_mut(spread(hash), |known| known.as_string() == Some(text));
         if let Some(&&mut literal) = known.as_ref().filter(|known| !self.may_move(***known)) {
             return (literal.into(), false);
         }
         let literal = Self::allocate_forever(ShapeId::STRING, Object::string_slots(text.len()));
-        literal.write_string(text, hash);
+        literal.write_string([text, b""]);
         let twin = known.map(|known| std::mem::replace(known, literal));
         match twin {
             Some(twin) => twin.forward_to(literal),

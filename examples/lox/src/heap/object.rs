@@ -14,12 +14,19 @@
 //! again from a root. Only `Vm::poll` collects, and whatever runs Lox code may call it.
 
 use std::cell::Cell;
+use std::hash::BuildHasher;
 use std::num::NonZeroU32;
 use std::ptr::with_exposed_provenance_mut;
+
+use rustc_hash::FxBuildHasher;
 
 use crate::value::Value;
 
 pub const WORD: usize = 8;
+
+pub(super) fn hash_text(text: &[u8]) -> u32 {
+    FxBuildHasher.hash_one(text) as u32
+}
 
 /// An index into the table of shapes. None is used twice, so caches may keep dead ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -107,12 +114,15 @@ impl Object {
         1 + length.div_ceil(WORD)
     }
 
-    pub(super) fn write_string(self, text: &[u8], hash: u32) {
+    pub(super) fn write_string(self, parts: [&[u8]; 2]) {
         let (first, rest) = self.slots().split_first().expect("a string has a length");
-        assert!(text.len() <= size_of_val(rest));
-        first.set(Value(u64::from(hash) << 32 | text.len() as u64));
-        // SAFETY: the text fits, and cells may be written through a shared reference.
-        unsafe { rest.as_ptr().cast::<u8>().cast_mut().copy_from(text.as_ptr(), text.len()) };
+        let length = parts[0].len() + parts[1].len();
+        assert!(length <= size_of_val(rest));
+        // SAFETY: the text fits, and nothing else refers to a new string's bytes.
+        let text = unsafe { std::slice::from_raw_parts_mut(self.0.add(2).cast::<u8>(), length) };
+        text[..parts[0].len()].copy_from_slice(parts[0]);
+        text[parts[0].len()..].copy_from_slice(parts[1]);
+        first.set(Value(u64::from(hash_text(text)) << 32 | length as u64));
     }
 
     pub(super) fn string_hash(self) -> u32 {

@@ -4,6 +4,8 @@ use super::ir::Operand;
 use super::state::Kind;
 use super::{Flow, Translator};
 use crate::bytecode::{Event, Operator};
+use crate::heap::ShapeId;
+use crate::jit::handlers::CONCATENATE;
 use crate::value::Value;
 
 impl<'c> Translator<'_, 'c> {
@@ -60,14 +62,14 @@ impl<'c> Translator<'_, 'c> {
             // Adding anything else to a number is an error.
             Operator::Add if !expects_numbers && !kinds.contains(&Kind::Number) => {
                 if !may_be_numbers || saw_others && !saw_numbers {
-                    return Ok(self.perform(left, right));
+                    return Ok(self.concatenate(left, right));
                 }
                 self.either(self.ir.is_number(left), [1, 1], |this, is_number| match is_number {
                     true => {
                         this.state.learn(left, Kind::Number);
                         this.numeric(operator, left, right)
                     }
-                    false => Ok(this.perform(left, right)),
+                    false => Ok(this.concatenate(left, right)),
                 })
             }
             _ => self.numeric(operator, left, right),
@@ -88,6 +90,20 @@ impl<'c> Translator<'_, 'c> {
             Some((left, right)) => Operand::Constant(operator.apply(left, right)),
             None => self.ir.apply(operator, self.ir.number(left), self.ir.number(right)),
         })
+    }
+
+    fn concatenate(&mut self, left: Operand<'c>, right: Operand<'c>) -> Operand<'c> {
+        self.poll();
+        // A string may be of any size, so the next allocation has to poll again.
+        self.state.has_polled = false;
+        let (ir, value) = (&self.ir, self.ir.reference);
+        let leaf = ir.emit.leaf_function(CONCATENATE, value.fn_type(&[value.into(); 2], false));
+        let call = ir.emit.leaf_call(leaf.expect("it has one signature"));
+        let string = ir.site(call.arguments(&[left, right].map(|it| ir.tagged(it).into())));
+        let string = self
+            .guard_present(Operand::Tagged(string.expect("it has a result").into_pointer_value()));
+        self.state.learn(string, Kind::Fixed(ShapeId::STRING));
+        string
     }
 
     fn is_same(&self, left: Operand<'c>, right: Operand<'c>) -> Operand<'c> {

@@ -7,7 +7,7 @@ use stackmap_llvm::inkwell::IntPredicate;
 use stackmap_llvm::inkwell::basic_block::BasicBlock;
 use stackmap_llvm::inkwell::values::{BasicValueEnum, IntValue};
 
-use super::ir::{LIKELY, Operand};
+use super::ir::{ABSENT, LIKELY, Operand};
 use super::state::{Checkpoint, Kind};
 use super::{Ended, Flow, Frame, Translator};
 use crate::heap::ShapeId;
@@ -88,6 +88,11 @@ impl<'m, 'c> Translator<'m, 'c> {
         let (exit, next) = (self.exit(), self.ir.new_block());
         self.ir.branch(condition, [next, exit], LIKELY);
         self.ir.move_to(next);
+    }
+
+    pub(super) fn guard_present(&mut self, value: Operand<'c>) -> Operand<'c> {
+        self.guard(self.ir.not(self.ir.is_same(value, ABSENT)));
+        value
     }
 
     pub(super) fn guard_number(&mut self, value: Operand<'c>) -> Flow {

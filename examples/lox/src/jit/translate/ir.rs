@@ -29,6 +29,7 @@ pub enum Operand<'c> {
     Tagged(PointerValue<'c>),
 }
 
+pub const ABSENT: Operand<'_> = Operand::Constant(Value::ABSENT);
 pub const NIL: Operand<'_> = Operand::Constant(Value::NIL);
 
 pub struct Ir<'m, 'c> {

@@ -7,7 +7,7 @@ use stackmap_llvm::Holds;
 use stackmap_llvm::inkwell::IntPredicate;
 use stackmap_llvm::inkwell::values::PointerValue;
 
-use super::ir::{LIKELY, NIL, Operand};
+use super::ir::{ABSENT, LIKELY, NIL, Operand};
 use super::state::{Kind, Location};
 use super::{Flow, Translator};
 use crate::bytecode::Event;
@@ -16,9 +16,6 @@ use crate::heap::{Object, ShapeId, WORD};
 use crate::jit::handlers::COLLECT;
 use crate::names::Name;
 use crate::shape::{Method, Place, Property, Shape};
-use crate::value::Value;
-
-const ABSENT: Operand<'_> = Operand::Constant(Value::ABSENT);
 
 impl<'c> Translator<'_, 'c> {
     /// How many cases a site here should have room for. Further ones go in a stub.
@@ -93,7 +90,7 @@ impl<'c> Translator<'_, 'c> {
     }
 
     /// The nursery's limit is soft, so one poll serves every allocation until the next call or loop.
-    pub(super) fn allocate(&mut self, shape: ShapeId, slots: &[Operand<'c>]) -> Operand<'c> {
+    pub(super) fn poll(&mut self) {
         let (ir, heap) = (&self.ir, &self.vm.heap);
         let top = ir.address(heap.nursery.top.as_ptr());
         if !std::mem::replace(&mut self.state.has_polled, true) {
@@ -106,6 +103,11 @@ impl<'c> Translator<'_, 'c> {
             });
             self.state.unwatched.clear();
         }
+    }
+
+    pub(super) fn allocate(&mut self, shape: ShapeId, slots: &[Operand<'c>]) -> Operand<'c> {
+        self.poll();
+        let (ir, top) = (&self.ir, self.ir.address(self.vm.heap.nursery.top.as_ptr()));
         let object = ir.load_base(top);
         ir.store(top, ir.offset(object, Object::offset_of(slots.len())));
         ir.store(object, ir.integer(Object::new_header(shape, slots.len())));
@@ -124,10 +126,7 @@ impl<'c> Translator<'_, 'c> {
         let location = Location::Global(self.ir.address(global.value.as_ptr()));
         let Some(assumption) = global.assume_constant(&self.jit.runtime) else {
             let value = self.load(location);
-            if !global.is_defined() {
-                self.guard(self.ir.not(self.ir.is_same(value, ABSENT)));
-            }
-            return value;
+            return if global.is_defined() { value } else { self.guard_present(value) };
         };
         if !self.assumed.contains(&global.name) {
             self.assumed.push(global.name);
@@ -195,9 +194,7 @@ impl<'c> Translator<'_, 'c> {
 
     /// Loads a property that is expected to be a field.
     pub(super) fn cached_field(&mut self, receiver: Operand<'c>) -> Operand<'c> {
-        let field = self.load_cache(receiver);
-        self.guard(self.ir.not(self.ir.is_same(field, ABSENT)));
-        field
+        self.guard_present(self.load_cache(receiver))
     }
 
     pub(super) fn get_property(&mut self, receiver: Operand<'c>, name: Name) -> Flow<Operand<'c>> {
