@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use stackmap_parser::sites::Role;
+use stackmap_parser::sites::{Convention, Role, ValueType};
 use stackmap_patcher::{Block, CodeSpace, PatchSite, Reach, SiteSpec, Text, host};
 
 use crate::arch;
 use crate::cache::{Cache, unconditional};
+use crate::describe::SiteDescription;
 use crate::error::{Error, Result, bail};
 use crate::module::{Module, SiteInfo};
+use crate::value::reference_count;
 
 /// The thunks by which managed code reaches the runtime.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,7 +30,27 @@ pub(crate) struct Arming<'a> {
     pub(crate) thunks: &'a Thunks,
     pub(crate) data_only: bool,
     pub(crate) has_miss_handler: bool,
-    pub(crate) runtime_function: &'a dyn Fn(&str) -> Option<usize>,
+    pub(crate) runtime_function: &'a dyn Fn(&str) -> Option<Callee>,
+}
+
+/// An address and, if it is a runtime function's, that function's parameters.
+type Callee = (usize, Option<Box<[ValueType]>>);
+
+/// A mistake here would lose a root, or make one of a number.
+fn check_runtime_call(call: &SiteDescription, parameters: &[ValueType]) -> Result<()> {
+    let name = &call.runtime_function;
+    if call.convention != Convention::C {
+        bail!(BadSite, "it calls the runtime function {name:?}, which needs the C convention");
+    }
+    for (index, &parameter) in parameters.iter().enumerate() {
+        let argument = call.arguments.get(index).copied();
+        let differs = |argument| reference_count(argument) != reference_count(parameter);
+        if argument.is_none_or(differs) {
+            let passed = argument.map_or("nothing".into(), |ty| format!("{ty:?}"));
+            bail!(BadSite, "it passes {passed} as argument {index} of {name:?}, which was defined to take {parameter:?}");
+        }
+    }
+    Ok(())
 }
 
 /// What arming leaves beside the caches. Dropping it gives foreign code its own bytes back.
@@ -115,7 +137,10 @@ impl Arming<'_> {
             Role::Guard => Purpose::Call(self.thunks.guard),
             Role::Poll => Purpose::Call(self.thunks.poll),
             Role::RuntimeCall => match (self.runtime_function)(&description.runtime_function) {
-                Some(address) => Purpose::Call(address),
+                Some((address, parameters)) => {
+                    parameters.map_or(Ok(()), |types| check_runtime_call(description, &types))?;
+                    Purpose::Call(address)
+                }
                 None => bail!(
                     Symbol,
                     "it calls the runtime function {:?}; define that first, with `Runtime::define`",

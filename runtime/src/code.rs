@@ -14,9 +14,9 @@ use crate::site::Site;
 /// Code that has been loaded or registered.
 ///
 /// Dropping it unloads the code. From then on, as after invalidation, it cannot be called through
-/// a [`Function`], a [`LazyStub`](crate::LazyStub) or a cache. It is freed once it has no frame on
-/// any stack and no other code is linked to it; while other threads are in managed code, that is
-/// found out at the next pause.
+/// a [`Function`], a [`LazyStub`](crate::LazyStub) or a cache. Frames that are running go on, and
+/// do not deoptimize. It is freed once it has no frame on any stack and no other code is linked to
+/// it; while other threads are in managed code, that is found out at the next pause.
 pub struct Code {
     shared: Arc<Shared>,
     module: Weak<Module>,

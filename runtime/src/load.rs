@@ -106,7 +106,7 @@ impl LoadOptions {
     }
 
     fn resolve(&self, shared: &Shared, name: &str) -> Option<usize> {
-        let defined = || shared.functions.load().get(name).map(|defined| defined.0.start());
+        let defined = || shared.functions.load().get(name).map(|defined| defined.thunk.start());
         self.symbols
             .get(name)
             .copied()
@@ -171,7 +171,12 @@ unsafe fn publish(
         thunks: &shared.thunks,
         data_only: shared.options.data_only,
         has_miss_handler: options.handlers.miss.is_some(),
-        runtime_function: &|name| options.resolve(shared, name),
+        runtime_function: &|name| {
+            let address = options.resolve(shared, name)?;
+            let functions = shared.functions.load();
+            let defined = functions.get(name).filter(|defined| defined.thunk.start() == address);
+            Some((address, defined.map(|defined| defined.parameters.clone())))
+        },
     };
     // SAFETY: the caller's promise.
     let (armed, caches) = unsafe { arming.arm(&module) }?;

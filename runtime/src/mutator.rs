@@ -145,15 +145,9 @@ impl Mutator {
         });
         // Whoever frees code runs a barrier for us between retiring it and reading `entries`.
         compiler_fence(Ordering::SeqCst);
-        if !function.is_live() {
-            bail!(
-                Invalidated,
-                "the function at {:#x} has been invalidated or unloaded",
-                function.address()
-            );
-        }
+        let target = function.live_address()?;
         // SAFETY: the caller's promise, and the thread is now marked as being in managed code.
-        unsafe { arch::enter(entry.block.get(), function.address()) };
+        unsafe { arch::enter(entry.block.get(), target) };
         drop(leave);
         if depth == 0 && attachment.shared.has_retired.load(Ordering::Relaxed) {
             thread.diverted.lock().clear();

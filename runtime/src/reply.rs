@@ -1,10 +1,12 @@
 use crate::error::{Cause, Error};
+use crate::function::Function;
 use crate::value::Value;
 
 /// What a handler tells the managed code that called it.
 ///
 /// Handlers may return anything that converts to one: `()`, a number, a [`Value`], or a `Result`
-/// of those. An `Err` drops the managed frames, and comes out of the
+/// of those. Its bits become the result, with no conversion. An `Err`, which must be `Send` and
+/// `Sync`, drops the managed frames, and comes out of the
 /// [`Mutator::call`](crate::Mutator::call) that entered them.
 #[derive(Debug)]
 pub struct Reply(pub(crate) Outcome);
@@ -19,11 +21,13 @@ pub(crate) enum Outcome {
 }
 
 impl Reply {
-    /// Goes on to the function at `address` with the call's arguments, as if it had been the
+    /// Goes on to a [`Function`] or an address with the call's arguments, as if it had been the
     /// callee. No native frame stays on the stack. This is how a method call's miss ends.
+    ///
+    /// If the function's code has been invalidated or dropped, the call fails instead.
     #[inline]
-    pub fn forward(address: usize) -> Self {
-        Self(Outcome::Forward(address))
+    pub fn forward(target: impl Into<Function>) -> Self {
+        Self(target.into().live_address().map_or_else(Outcome::Fail, Outcome::Forward))
     }
 }
 
@@ -61,7 +65,7 @@ macro_rules! from_scalars {
     )*};
 }
 
-from_scalars!(bool, u32, u64, f32, f64);
+from_scalars!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
 
 impl<T: Into<Reply>, E: Into<Cause>> From<Result<T, E>> for Reply {
     #[inline]

@@ -21,7 +21,7 @@ use crate::load::{self, LoadOptions};
 use crate::mutator::Mutator;
 use crate::options::Options;
 use crate::reply::Reply;
-use crate::shared::Shared;
+use crate::shared::{Defined, Shared};
 use crate::site::{self, Site};
 use crate::writer::Writer;
 use crate::{arch, arm, exit, fork};
@@ -212,7 +212,8 @@ impl Runtime {
     }
 
     /// Defines a function that managed code calls by `name`, with the C convention, and that may
-    /// collect. The references among its `parameters` are roots while it runs.
+    /// collect. The references among its `parameters` are roots while it runs. Code with a site
+    /// table is refused if it disagrees about which those are.
     ///
     /// It lives as long as the runtime, so a handler that holds the runtime keeps both forever.
     ///
@@ -239,8 +240,8 @@ impl Runtime {
             .map_err(|error| error.about(format_args!("runtime function {name:?}")))?;
         let function = Arc::new(function);
         let thunk = exit::thunk(arch::leave_by_call, Arc::as_ptr(&function).cast());
-        let defined =
-            Arc::new((arm::place(&self.0.space, &thunk, &Reach::anywhere())?, function as _));
+        let thunk = arm::place(&self.0.space, &thunk, &Reach::anywhere())?;
+        let defined = Arc::new(Defined { thunk, parameters: parameters.into(), _hook: function });
         self.0.write(|writer| {
             let mut functions = (**self.0.functions.load()).clone();
             if functions.insert(name.into(), defined.clone()).is_some() {
@@ -251,9 +252,9 @@ impl Runtime {
             Ok(())
         })?;
         if let Some(perf_map) = &self.0.perf_map {
-            perf_map.add(defined.0.text().addresses(), format_args!("thunk to {name}"));
+            perf_map.add(defined.thunk.text().addresses(), format_args!("thunk to {name}"));
         }
-        Ok(Function::from_address(defined.0.start()))
+        Ok(Function::from_address(defined.thunk.start()))
     }
 
     /// Makes a stub that calls `compile` when it has no code. The VM keeps the [`Code`] of the

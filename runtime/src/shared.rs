@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arc_swap::ArcSwap;
 use rustc_hash::FxHashMap;
+use stackmap_parser::sites::ValueType;
 use stackmap_patcher::{Block, CodeSpace};
 
 use crate::arm::Thunks;
@@ -22,8 +23,13 @@ use crate::writer::Writer;
 pub(crate) const POLL_TO_STOP: u32 = 1;
 pub(crate) const POLL_TO_TIDY: u32 = 2;
 
-/// A runtime function's thunk, and what it leads to.
-pub(crate) type Defined = (Block, Arc<dyn Any + Send + Sync>);
+/// A runtime function.
+pub(crate) struct Defined {
+    pub(crate) thunk: Block,
+    pub(crate) parameters: Box<[ValueType]>,
+    /// What the thunk leads to.
+    pub(crate) _hook: Arc<dyn Any + Send + Sync>,
+}
 
 pub(crate) struct Shared {
     /// The standard mutex, because the child of a `fork` can release it.

@@ -8,6 +8,7 @@ use stackmap_patcher::{Batch, Operand};
 
 use crate::cache::{CacheState, Caches, Case, Held, SiteKey};
 use crate::error::{Error, Result, error};
+use crate::function::Function;
 use crate::module::Module;
 use crate::shared::Shared;
 
@@ -41,6 +42,7 @@ impl Site {
     }
 
     /// The ID that the front end gave it. Inlining and unrolling make several sites with one ID.
+    /// A call or poll that was given none has LLVM's default, `0xABCDEF00`.
     pub fn id(&self) -> u64 {
         self.id
     }
@@ -90,7 +92,7 @@ impl Site {
         self.change(|shared, caches, batch| add(shared, self.key, case, |_| true, caches, batch))
     }
 
-    /// Makes the site call the function at `address`, in place of all that it did. An `anyregcc`
+    /// Makes the site call a [`Function`] or an address, in place of all that it did. An `anyregcc`
     /// site calls it by the C convention too, with every register saved.
     ///
     /// # Errors
@@ -99,13 +101,18 @@ impl Site {
     /// # Safety
     /// The function has the site's signature and, unless that is `anyregcc`, its convention. It
     /// is sound to call from the site.
-    pub unsafe fn redirect(&self, address: usize) -> Result<()> {
+    pub unsafe fn redirect(&self, target: impl Into<Function>) -> Result<()> {
+        let target = target.into();
+        let address = target.address();
+        if address == 0 {
+            return Err(self.named(error!(BadCase, "it cannot call address zero")));
+        }
         let module = self.module.upgrade().ok_or_else(|| self.freed())?;
         let site = &module.sites[self.key.index];
         let is_anyreg = module.description(site.description).convention == Convention::AnyReg;
         self.change(|shared, caches, batch| {
             let held =
-                Held::new(Case::new().call(address), |target| shared.registry.owner_of(target));
+                Held::new(Case::new().call(target), |target| shared.registry.owner_of(target));
             let mut held = held.ok_or_else(|| {
                 error!(Invalidated, "the function at {address:#x} has been unloaded")
             })?;

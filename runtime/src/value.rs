@@ -98,16 +98,37 @@ impl Value {
 }
 
 macro_rules! from_scalars {
-    ($($scalar:ty => $variant:ident),*) => {$(
+    ($($variant:ident: $($scalar:ty),*;)*) => {$($(
         impl From<$scalar> for Value {
+            #[inline]
             fn from(value: $scalar) -> Self {
-                Self::$variant(value)
+                Self::$variant(value as _)
             }
         }
-    )*};
+    )*)*};
 }
 
-from_scalars!(bool => I1, u8 => I8, u16 => I16, u32 => I32, u64 => I64, f32 => F32, f64 => F64);
+from_scalars! {
+    I1: bool;
+    I8: u8, i8;
+    I16: u16, i16;
+    I32: u32, i32;
+    I64: u64, i64, usize, isize;
+    F32: f32;
+    F64: f64;
+}
+
+impl<T> From<*const T> for Value {
+    fn from(pointer: *const T) -> Self {
+        Self::Pointer(pointer.expose_provenance())
+    }
+}
+
+impl<T> From<*mut T> for Value {
+    fn from(pointer: *mut T) -> Self {
+        pointer.cast_const().into()
+    }
+}
 
 #[inline]
 pub(crate) fn byte_size(ty: ValueType) -> usize {

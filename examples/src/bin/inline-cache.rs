@@ -36,7 +36,7 @@ fn build_loop(context: &Context, target: Target) -> Result<Module<'_>> {
     builder.position_at_end(body);
     let (sum, left) = (builder.build_phi(i64, "sum")?, builder.build_phi(i64, "left")?);
     let site = emitter.patchpoint(GET_Y).arguments(&[object]).returns(i64).holds(Holds::loads(1));
-    let y = site.build(&builder)?.try_as_basic_value().unwrap_basic().into_int_value();
+    let y = site.build_value(&builder)?.into_int_value();
     let total = builder.build_int_add(sum.as_basic_value().into_int_value(), y, "total")?;
     let fewer = builder.build_int_sub(
         left.as_basic_value().into_int_value(),

@@ -12,6 +12,8 @@ pub(crate) const POLL: &str = "stackmap.poll";
 pub(crate) const INVALIDATION_POINT: &str = "stackmap.invalidation_point";
 pub(crate) const DEOPT: &str = "deopt";
 pub(crate) const GC_LIVE: &str = "gc-live";
+/// The local symbol that LLVM puts at the start of the module's stack-map table.
+pub(crate) const STACK_MAPS: &str = "__LLVM_StackMaps";
 
 pub(crate) const ID: Key = Key::Text("statepoint-id");
 pub(crate) const PATCH_BYTES: Key = Key::Text("statepoint-num-patch-bytes");

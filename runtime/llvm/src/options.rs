@@ -92,6 +92,9 @@ impl Options {
     }
 
     /// Adds a poll on entry and on each loop back edge, in functions that have the collector.
+    ///
+    /// These polls have no deoptimization state, so code that relies on an assumption needs an
+    /// invalidation point at the head of the function and of each loop.
     pub fn polls(self, automatic: bool) -> Self {
         Self { polls: automatic, ..self }
     }

@@ -4,13 +4,15 @@ use arrayvec::ArrayVec;
 use stackmap_patcher as patcher;
 use stackmap_patcher::{Field, Guard, Outcome, Store, Subject, Transition, Width};
 
+use crate::function::Function;
 use crate::value::{Value, is_vector};
 
 /// One case of an inline cache: if its guards hold, in order, it does its actions.
 ///
-/// Arguments are named by their index at the site, and offsets are in bytes. The actions are, in
-/// this order and each optional: a store, a transition, and a load, constant or call. A load has
-/// the size of the site's result, and a store that of the stored argument.
+/// Arguments are named by their index at the site, and offsets are in bytes; both may be of any
+/// integer type. The actions are, in this order and each optional: a store, a transition, and a
+/// load, constant or call. A load has the size of the site's result, and a store that of the
+/// stored argument.
 ///
 /// A constant given as [`Value::Reference`] is shown to the collector by
 /// [`World::update_cache_references`](crate::World::update_cache_references).
@@ -30,6 +32,7 @@ pub struct Case {
     references: u8,
     pub(super) keys: ArrayVec<u64, 4>,
     pub(super) selector: Option<u64>,
+    pub(super) callee: Option<Function>,
     pub(super) defect: Option<&'static str>,
 }
 
@@ -45,75 +48,79 @@ impl Case {
 
     /// Requires that `argument & mask == tag`.
     #[inline]
-    pub fn when_tag(self, argument: u8, mask: u64, tag: u64) -> Self {
-        self.when(Subject::Argument(argument), mask, tag.into())
+    pub fn when_tag(mut self, argument: impl TryInto<u8>, mask: u64, tag: u64) -> Self {
+        let subject = Subject::Argument(self.fit(argument));
+        self.when(subject, mask, tag.into())
     }
 
     /// Requires that the argument is `value`.
     #[inline]
-    pub fn when_same(self, argument: u8, value: impl Into<Value>) -> Self {
-        self.when(Subject::Argument(argument), u64::MAX, value.into())
+    pub fn when_same(mut self, argument: impl TryInto<u8>, value: impl Into<Value>) -> Self {
+        let subject = Subject::Argument(self.fit(argument));
+        self.when(subject, u64::MAX, value.into())
     }
 
     /// Requires that the word at `argument + offset`, such as a shape, is `value`. The word is as
-    /// wide as the value: a `u32`, a `u64`, a pointer or a reference.
+    /// wide as the value, which has 32 or 64 bits, so give the value the field's own type.
     #[inline]
-    pub fn when_field(mut self, argument: u8, offset: i32, value: impl Into<Value>) -> Self {
+    pub fn when_field(mut self, argument: impl TryInto<u8>, offset: impl TryInto<i32>, value: impl Into<Value>) -> Self {
         let value = value.into();
-        let width = self.width_of(&value);
-        self.when(Subject::Word(argument, offset, width), width.mask(), value)
+        let (field, width) = (self.field(argument, None, offset), self.width_of(&value));
+        self.when(Subject::Word(field.argument, field.offset, width), width.mask(), value)
     }
 
     /// Gives the field at `argument + offset` as the result.
     #[inline]
-    pub fn load(self, argument: u8, offset: i32) -> Self {
-        self.end(Outcome::Load(Field { argument, through: None, offset }))
+    pub fn load(mut self, argument: impl TryInto<u8>, offset: impl TryInto<i32>) -> Self {
+        let field = self.field(argument, None, offset);
+        self.end(Outcome::Load(field))
     }
 
     /// Gives the field at `*(argument + pointer) + offset` as the result.
     #[inline]
-    pub fn load_through(self, argument: u8, pointer: i32, offset: i32) -> Self {
-        self.end(Outcome::Load(Field { argument, through: Some(pointer), offset }))
+    pub fn load_through(mut self, argument: impl TryInto<u8>, pointer: impl TryInto<i32>, offset: impl TryInto<i32>) -> Self {
+        let through = Some(self.fit(pointer));
+        let field = self.field(argument, through, offset);
+        self.end(Outcome::Load(field))
     }
 
-    /// Writes the argument `value` to `argument + offset`. Any write barrier is the VM's to emit.
+    /// Writes the argument `stored` to `argument + offset`. Any write barrier is the VM's to emit.
     #[inline]
-    pub fn store(self, argument: u8, offset: i32, value: u8) -> Self {
-        self.store_to(Field { argument, through: None, offset }, value)
+    pub fn store(mut self, argument: impl TryInto<u8>, offset: impl TryInto<i32>, stored: impl TryInto<u8>) -> Self {
+        let store = Store { field: self.field(argument, None, offset), value: self.fit(stored) };
+        self.with_store(store)
     }
 
-    /// Writes the argument `value` to `*(argument + pointer) + offset`.
+    /// Writes the argument `stored` to `*(argument + pointer) + offset`.
     #[inline]
-    pub fn store_through(self, argument: u8, pointer: i32, offset: i32, value: u8) -> Self {
-        self.store_to(Field { argument, through: Some(pointer), offset }, value)
+    pub fn store_through(mut self, argument: impl TryInto<u8>, pointer: impl TryInto<i32>, offset: impl TryInto<i32>, stored: impl TryInto<u8>) -> Self {
+        let through = Some(self.fit(pointer));
+        let store = Store { field: self.field(argument, through, offset), value: self.fit(stored) };
+        self.with_store(store)
     }
 
-    /// Writes `value`, such as the next shape, to `argument + offset` after any store.
+    /// Writes the constant `value`, such as the next shape, to `argument + offset` after any store.
     #[inline]
-    pub fn transition(mut self, argument: u8, offset: i32, value: impl Into<Value>) -> Self {
-        let value = value.into();
-        let transition = Transition {
-            argument,
-            offset,
-            width: self.width_of(&value),
-            value: self.note(TRANSITION, &value),
-        };
-        let was_set = self.code.transition.replace(transition).is_some();
+    pub fn transition(mut self, argument: impl TryInto<u8>, offset: impl TryInto<i32>, value: impl Into<Value>) -> Self {
+        let (Field { argument, offset, .. }, value) = (self.field(argument, None, offset), value.into());
+        let (width, value) = (self.width_of(&value), self.note(TRANSITION, &value));
+        let was_set = self.code.transition.replace(Transition { argument, offset, width, value }).is_some();
         self.unless(was_set, "a case has at most one transition")
     }
 
-    /// Gives `value` as the result.
+    /// Gives the bits of `value` as the result.
     #[inline]
     pub fn constant(mut self, value: impl Into<Value>) -> Self {
         let bits = self.note(CONSTANT, &value.into());
         self.end(Outcome::Constant(bits))
     }
 
-    /// Calls `target` with the site's arguments and convention. If it is in loaded code or is a
-    /// lazy stub, the case is cleared when that goes.
+    /// Calls a [`Function`] or an address, with the site's arguments and convention. If it is in
+    /// loaded code or is a lazy stub, the case is cleared when that goes.
     #[inline]
-    pub fn call(self, target: usize) -> Self {
-        self.end(Outcome::Call(target))
+    pub fn call(mut self, target: impl Into<Function>) -> Self {
+        let address = self.callee.insert(target.into()).address();
+        self.end(Outcome::Call(address)).unless(address == 0, "a case cannot call address zero")
     }
 
     /// Lets [`Runtime::clear_caches`](crate::Runtime::clear_caches) remove the case by `key`.
@@ -145,8 +152,21 @@ impl Case {
     }
 
     #[inline]
-    fn store_to(mut self, field: Field, value: u8) -> Self {
-        let was_set = self.code.store.replace(Store { field, value }).is_some();
+    fn fit<T: Default>(&mut self, number: impl TryInto<T>) -> T {
+        number.try_into().unwrap_or_else(|_| {
+            self.defect = Some("an argument's index is below 256, and an offset is within 2 GiB");
+            T::default()
+        })
+    }
+
+    #[inline]
+    fn field(&mut self, argument: impl TryInto<u8>, through: Option<i32>, offset: impl TryInto<i32>) -> Field {
+        Field { argument: self.fit(argument), through, offset: self.fit(offset) }
+    }
+
+    #[inline]
+    fn with_store(mut self, store: Store) -> Self {
+        let was_set = self.code.store.replace(store).is_some();
         self.unless(was_set, "a case has at most one store")
     }
 

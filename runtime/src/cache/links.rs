@@ -40,6 +40,8 @@ impl Held {
         owner_of: impl FnOnce(usize) -> Option<(u64, bool)>,
     ) -> Option<Self> {
         let callee = match case.code.outcome {
+            // Its address may already be other code's.
+            _ if case.callee.as_ref().is_some_and(|callee| !callee.is_live()) => return None,
             Outcome::Call(target) => Some(match owner_of(target) {
                 Some((module, is_live)) => is_live.then_some(Key::Module(module))?,
                 None => Key::Callee(target),

@@ -196,7 +196,10 @@ impl Module {
     }
 
     pub(crate) fn site_name(&self, site: &SiteInfo) -> String {
-        format!("site {} in {}", site.id, self.name_of(site.function))
+        match SiteDescription::of_default_id(site.id) {
+            Some(_) => format!("a call in {}", self.name_of(site.function)),
+            None => format!("site {} in {}", site.id, self.name_of(site.function)),
+        }
     }
 
     fn described(&self, function: &Function, record: &Record<'_>) -> Result<u32> {

@@ -126,6 +126,8 @@ fn a_case_that_the_site_cannot_run_is_refused() {
         (1, Case::new().when_tag(0, 1, 2).constant(0_u64), "never hold"),
         (1, Case::new().load(0, 0).constant(0_u64), "at most one"),
         (1, Case::new().when_field(0, 0, 1_u8).load(0, 0), "u32"),
+        (1, Case::new().load(0, 1_usize << 31), "2 GiB"),
+        (4, Case::new().call(0), "address zero"),
         (3, Case::new().load(0, 0), "no scalar result"),
     ] {
         assert_refused(unsafe { site(&code, id).add(case) }, ErrorKind::BadCase, &["site", reason]);
@@ -241,12 +243,12 @@ fn a_method_cache_calls_straight_through_and_its_frame_stays_walkable() {
         let vm = Vm::with(options);
         let heap = Heap::defined_in(&vm.runtime);
         let methods = vm.load(&Build::usual().toolkit(METHODS), &LoadOptions::new());
-        let twice = methods.symbol("twice").unwrap();
+        let (twice, stale) = (methods.function("twice").unwrap(), methods.function("twice").unwrap());
         let code = load(
             &vm,
             LoadOptions::new().on_miss(move |miss| {
-                let case = Case::new().when_field(0, 0, word_at(miss.argument(0))).call(twice);
-                unsafe { miss.add(case) }.map(|_| Reply::forward(twice))
+                let case = Case::new().when_field(0, 0, word_at(miss.argument(0))).call(&twice);
+                unsafe { miss.add(case) }.map(|_| Reply::forward(&twice))
             }),
         );
         for class in (0..8).cycle().take(24) {
@@ -255,12 +257,13 @@ fn a_method_cache_calls_straight_through_and_its_frame_stays_walkable() {
         let collections = heap.state().collections;
         assert_eq!((site(&code, 4).count(), collections), (8, 24));
 
-        // The cases go with their callee.
+        // The cases go with their callee, even if other code takes its address.
         drop(methods);
-        let send = site(&code, 4);
-        let answer = Case::new().constant(1_u64);
-        unsafe { send.add(answer) }.unwrap();
-        assert_eq!(vm.call(&code, "send", &[heap.allocate(3, 0), 100]), 4);
+        let _other = vm.load(&Build::usual().toolkit(METHODS), &LoadOptions::new());
+        let result = vm.try_call(&code, "send", &[heap.allocate(3, 0), 100]);
+        assert_refused(result, ErrorKind::Invalidated, &["dropped"]);
+        site(&code, 4).reset().unwrap();
+        assert_eq!(unsafe { site(&code, 4).add(Case::new().call(stale)) }.unwrap(), CacheState::Empty);
     }
 }
 

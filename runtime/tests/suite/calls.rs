@@ -148,3 +148,24 @@ fn typed_arguments_reach_a_runtime_function_in_registers_and_on_the_stack() {
     assert_eq!(result.unwrap(), arguments[23]);
     assert_refused(vm.runtime.define("echo", &[], |_| ()), ErrorKind::Symbol, &["already"]);
 }
+
+#[test]
+fn a_runtime_function_must_agree_with_the_code_about_references() {
+    use ValueType::{I64, Reference};
+    let ir = r#"declare void @native(i64, REF) "stackmap-runtime"
+define void @f(REF %o) MANAGED {
+  call void @native(i64 1, REF %o)
+  ret void
+}"#;
+    let load = |ir: &str, parameters: &[ValueType]| {
+        let vm = Vm::new();
+        vm.runtime.define("native", parameters, |_| ()).unwrap();
+        vm.try_load(&Build::usual().toolkit(ir), &LoadOptions::new())
+    };
+    load(ir, &[I64, Reference]).and(load(ir, &[I64])).unwrap();
+    assert_refused(load(ir, &[I64, I64]), ErrorKind::BadSite, &["a call in `f`", "Reference as argument 1"]);
+    assert_refused(load(ir, &[Reference]), ErrorKind::BadSite, &["I64 as argument 0"]);
+    assert_refused(load(ir, &[I64, Reference, I64]), ErrorKind::BadSite, &["nothing as argument 2"]);
+    let preserving = ir.replace("void @native", "preserve_allcc void @native");
+    assert_refused(load(&preserving, &[]), ErrorKind::BadSite, &["C convention"]);
+}

@@ -5,7 +5,6 @@ use stackmap_parser::sites::POLL_WORD;
 use crate::contract::{INVALIDATION_POINT, MISS, POLL, RUNTIME, private};
 use crate::error::{Result, refuse};
 use crate::ir::{Function, Module, Shape};
-use crate::table::STACK_MAPS;
 
 pub(crate) fn symbols(module: Module<'_>) -> Result<()> {
     for name in [STACK_MAPS, POLL_WORD, private::TARGETS, private::PIN] {

@@ -1,6 +1,6 @@
 //! Turns a site's description into IR. Everything is checked before anything is added.
 
-use inkwell::values::CallSiteValue;
+use inkwell::values::{BasicValueEnum, CallSiteValue};
 
 use super::site::{Form, SiteBuilder};
 use crate::Holds;
@@ -29,6 +29,20 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
             .and_then(|()| self.check_values(module))
             .map_err(|error| error.at_site(self.id).in_function(function.name()))?;
         Ok(self.add(module, function, &builder).to_inkwell())
+    }
+
+    /// As [`build`](Self::build), for a site that has a result, and gives that.
+    pub fn build_value(self, builder: &inkwell::builder::Builder<'ctx>) -> Result<BasicValueEnum<'ctx>> {
+        let result = match self.form {
+            Form::Call(signature, _) | Form::LeafCall(signature, _) => Some(signature),
+            _ => self.target.map(Function::content_type),
+        };
+        let result = self.result.or(result.map(|signature| signature.parts()[0]));
+        if result.is_none_or(|ty| ty.shape() == Shape::Void) {
+            let message = "it has no result; give its type with `returns`, or use `build`";
+            return Err(Error::new(ErrorKind::InvalidSite, message).at_site(self.id));
+        }
+        Ok(self.build(builder)?.try_as_basic_value().unwrap_basic())
     }
 
     fn check_settings(&self) -> Result<()> {

@@ -18,7 +18,7 @@ pub enum Convention {
     /// The platform's C convention.
     C,
     /// Arguments stay in whichever registers they are in, and all are preserved. Patchpoints only.
-    AnyRegister,
+    AnyReg,
     /// C's arguments, with nearly all general registers preserved.
     PreserveMost,
     /// C's arguments, with vector registers preserved too.
@@ -29,7 +29,7 @@ impl Convention {
     pub(super) fn for_llvm(self) -> u32 {
         match self {
             Self::C => convention::C,
-            Self::AnyRegister => convention::ANY_REG,
+            Self::AnyReg => convention::ANY_REG,
             Self::PreserveMost => convention::PRESERVE_MOST,
             Self::PreserveAll => convention::PRESERVE_ALL,
         }
@@ -121,7 +121,7 @@ impl<'m, 'ctx> SiteBuilder<'m, 'ctx> {
     }
 
     /// Without this, a site follows its callee. One that has none uses
-    /// [`Convention::AnyRegister`] if it is a patchpoint, and otherwise [`Convention::C`].
+    /// [`Convention::AnyReg`] if it is a patchpoint, and otherwise [`Convention::C`].
     pub fn convention(self, convention: Convention) -> Self {
         Self { convention: Some(convention), ..self }
     }

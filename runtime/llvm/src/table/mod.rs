@@ -3,7 +3,7 @@
 mod note;
 mod scan;
 
-pub(crate) use note::{STACK_MAPS, attach};
+pub(crate) use note::attach;
 pub(crate) use scan::scan;
 
 use std::collections::BTreeMap;

@@ -3,12 +3,10 @@
 use stackmap_parser::sites::{NOTE_OWNER, NOTE_TYPE, POLL_WORD, SECTION_NAME, VERSION};
 
 use super::{Entry, Table};
-use crate::contract::private;
+use crate::contract::{STACK_MAPS, private};
 use crate::ir::{Linkage, Module};
 use crate::passes::polls;
 
-/// The local symbol that LLVM puts at the start of the module's stack-map table.
-pub(crate) const STACK_MAPS: &str = "__LLVM_StackMaps";
 
 const ALIGNMENT: usize = 4;
 /// The version, the count of entries and the three distances.

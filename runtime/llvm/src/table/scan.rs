@@ -113,7 +113,7 @@ fn describe(
         entry.convention = contract::table_convention(call).unwrap_or(Convention::C);
         entry.result = (result.shape() != Shape::Void).then(|| located(result));
     }
-    if is_patched && role == Role::Plain {
+    if is_patched && matches!(role, Role::Plain | Role::RuntimeCall) {
         for (index, argument) in operands.arguments.iter().enumerate() {
             let passing = attributes.of_parameter(operands.first_argument + index);
             let is_special = entry.convention != Convention::AnyReg

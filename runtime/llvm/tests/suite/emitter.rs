@@ -129,7 +129,7 @@ fn a_misuse_is_an_error_and_adds_nothing() {
         (emit.collecting_site(1).live(&[number]).state(&[number]), "two ways"),
         (emit.invalidation_point(1).frame(1, &[]).state(&[]), "two ways"),
         (emit.invalidation_point(1).state(&[header]), "looks like a frame header"),
-        (emit.collecting_site(1).convention(Convention::AnyRegister), "only a patchpoint"),
+        (emit.collecting_site(1).convention(Convention::AnyReg), "only a patchpoint"),
         (emit.collecting_site(1).holds(Holds::bytes(1 << 20)), "from 0 to 65536"),
         (emit.call(function).id(1).arguments(&[object]), "its callee has the type"),
         (emit.call(function).id(1).convention(Convention::PreserveAll), "not its callee's"),
