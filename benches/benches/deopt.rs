@@ -118,13 +118,10 @@ fn deopts(modules: usize) -> impl FnMut(u64) -> std::time::Duration {
     });
     move |times| {
         let run = code[modules / 2].function("run").unwrap();
+        let expected = 8 * times * (times - 1) + 120 * times;
         // SAFETY: it takes a count above zero.
-        cpu_time(|| {
-            assert_eq!(
-                unsafe { mutator.call(&run, &[times]) }.unwrap(),
-                8 * times * (times - 1) + 120 * times
-            )
-        })
+        let run = || unsafe { mutator.call(&run, &[times]) }.unwrap();
+        cpu_time(|| assert_eq!(run(), expected))
     }
 }
 

@@ -47,7 +47,10 @@ fn check_runtime_call(call: &SiteDescription, parameters: &[ValueType]) -> Resul
         let differs = |argument| reference_count(argument) != reference_count(parameter);
         if argument.is_none_or(differs) {
             let passed = argument.map_or("nothing".into(), |ty| format!("{ty:?}"));
-            bail!(BadSite, "it passes {passed} as argument {index} of {name:?}, which was defined to take {parameter:?}");
+            bail!(
+                BadSite,
+                "it passes {passed} as argument {index} of {name:?}, which was defined to take {parameter:?}"
+            );
         }
     }
     Ok(())

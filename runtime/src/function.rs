@@ -32,7 +32,11 @@ impl Function {
     #[inline]
     pub(crate) fn live_address(&self) -> Result<usize> {
         if !self.is_live() {
-            bail!(Invalidated, "the function at {:#x} has been invalidated, or its `Code` dropped", self.address);
+            bail!(
+                Invalidated,
+                "the function at {:#x} has been invalidated, or its `Code` dropped",
+                self.address
+            );
         }
         Ok(self.address)
     }

@@ -63,7 +63,12 @@ impl Case {
     /// Requires that the word at `argument + offset`, such as a shape, is `value`. The word is as
     /// wide as the value, which has 32 or 64 bits, so give the value the field's own type.
     #[inline]
-    pub fn when_field(mut self, argument: impl TryInto<u8>, offset: impl TryInto<i32>, value: impl Into<Value>) -> Self {
+    pub fn when_field(
+        mut self,
+        argument: impl TryInto<u8>,
+        offset: impl TryInto<i32>,
+        value: impl Into<Value>,
+    ) -> Self {
         let value = value.into();
         let (field, width) = (self.field(argument, None, offset), self.width_of(&value));
         self.when(Subject::Word(field.argument, field.offset, width), width.mask(), value)
@@ -78,7 +83,12 @@ impl Case {
 
     /// Gives the field at `*(argument + pointer) + offset` as the result.
     #[inline]
-    pub fn load_through(mut self, argument: impl TryInto<u8>, pointer: impl TryInto<i32>, offset: impl TryInto<i32>) -> Self {
+    pub fn load_through(
+        mut self,
+        argument: impl TryInto<u8>,
+        pointer: impl TryInto<i32>,
+        offset: impl TryInto<i32>,
+    ) -> Self {
         let through = Some(self.fit(pointer));
         let field = self.field(argument, through, offset);
         self.end(Outcome::Load(field))
@@ -86,14 +96,25 @@ impl Case {
 
     /// Writes the argument `stored` to `argument + offset`. Any write barrier is the VM's to emit.
     #[inline]
-    pub fn store(mut self, argument: impl TryInto<u8>, offset: impl TryInto<i32>, stored: impl TryInto<u8>) -> Self {
+    pub fn store(
+        mut self,
+        argument: impl TryInto<u8>,
+        offset: impl TryInto<i32>,
+        stored: impl TryInto<u8>,
+    ) -> Self {
         let store = Store { field: self.field(argument, None, offset), value: self.fit(stored) };
         self.with_store(store)
     }
 
     /// Writes the argument `stored` to `*(argument + pointer) + offset`.
     #[inline]
-    pub fn store_through(mut self, argument: impl TryInto<u8>, pointer: impl TryInto<i32>, offset: impl TryInto<i32>, stored: impl TryInto<u8>) -> Self {
+    pub fn store_through(
+        mut self,
+        argument: impl TryInto<u8>,
+        pointer: impl TryInto<i32>,
+        offset: impl TryInto<i32>,
+        stored: impl TryInto<u8>,
+    ) -> Self {
         let through = Some(self.fit(pointer));
         let store = Store { field: self.field(argument, through, offset), value: self.fit(stored) };
         self.with_store(store)
@@ -101,10 +122,17 @@ impl Case {
 
     /// Writes the constant `value`, such as the next shape, to `argument + offset` after any store.
     #[inline]
-    pub fn transition(mut self, argument: impl TryInto<u8>, offset: impl TryInto<i32>, value: impl Into<Value>) -> Self {
-        let (Field { argument, offset, .. }, value) = (self.field(argument, None, offset), value.into());
+    pub fn transition(
+        mut self,
+        argument: impl TryInto<u8>,
+        offset: impl TryInto<i32>,
+        value: impl Into<Value>,
+    ) -> Self {
+        let (Field { argument, offset, .. }, value) =
+            (self.field(argument, None, offset), value.into());
         let (width, value) = (self.width_of(&value), self.note(TRANSITION, &value));
-        let was_set = self.code.transition.replace(Transition { argument, offset, width, value }).is_some();
+        let was_set =
+            self.code.transition.replace(Transition { argument, offset, width, value }).is_some();
         self.unless(was_set, "a case has at most one transition")
     }
 
@@ -160,7 +188,12 @@ impl Case {
     }
 
     #[inline]
-    fn field(&mut self, argument: impl TryInto<u8>, through: Option<i32>, offset: impl TryInto<i32>) -> Field {
+    fn field(
+        &mut self,
+        argument: impl TryInto<u8>,
+        through: Option<i32>,
+        offset: impl TryInto<i32>,
+    ) -> Field {
         Field { argument: self.fit(argument), through, offset: self.fit(offset) }
     }
 

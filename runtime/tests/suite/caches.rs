@@ -243,7 +243,8 @@ fn a_method_cache_calls_straight_through_and_its_frame_stays_walkable() {
         let vm = Vm::with(options);
         let heap = Heap::defined_in(&vm.runtime);
         let methods = vm.load(&Build::usual().toolkit(METHODS), &LoadOptions::new());
-        let (twice, stale) = (methods.function("twice").unwrap(), methods.function("twice").unwrap());
+        let (twice, stale) =
+            (methods.function("twice").unwrap(), methods.function("twice").unwrap());
         let code = load(
             &vm,
             LoadOptions::new().on_miss(move |miss| {
@@ -263,7 +264,10 @@ fn a_method_cache_calls_straight_through_and_its_frame_stays_walkable() {
         let result = vm.try_call(&code, "send", &[heap.allocate(3, 0), 100]);
         assert_refused(result, ErrorKind::Invalidated, &["dropped"]);
         site(&code, 4).reset().unwrap();
-        assert_eq!(unsafe { site(&code, 4).add(Case::new().call(stale)) }.unwrap(), CacheState::Empty);
+        assert_eq!(
+            unsafe { site(&code, 4).add(Case::new().call(stale)) }.unwrap(),
+            CacheState::Empty
+        );
     }
 }
 

@@ -163,9 +163,17 @@ define void @f(REF %o) MANAGED {
         vm.try_load(&Build::usual().toolkit(ir), &LoadOptions::new())
     };
     load(ir, &[I64, Reference]).and(load(ir, &[I64])).unwrap();
-    assert_refused(load(ir, &[I64, I64]), ErrorKind::BadSite, &["a call in `f`", "Reference as argument 1"]);
+    assert_refused(
+        load(ir, &[I64, I64]),
+        ErrorKind::BadSite,
+        &["a call in `f`", "Reference as argument 1"],
+    );
     assert_refused(load(ir, &[Reference]), ErrorKind::BadSite, &["I64 as argument 0"]);
-    assert_refused(load(ir, &[I64, Reference, I64]), ErrorKind::BadSite, &["nothing as argument 2"]);
+    assert_refused(
+        load(ir, &[I64, Reference, I64]),
+        ErrorKind::BadSite,
+        &["nothing as argument 2"],
+    );
     let preserving = ir.replace("void @native", "preserve_allcc void @native");
     assert_refused(load(&preserving, &[]), ErrorKind::BadSite, &["C convention"]);
 }

@@ -2,7 +2,7 @@
 
 use stackmap_parser::sites::POLL_WORD;
 
-use crate::contract::{INVALIDATION_POINT, MISS, POLL, RUNTIME, private};
+use crate::contract::{INVALIDATION_POINT, MISS, POLL, RUNTIME, STACK_MAPS, private};
 use crate::error::{Result, refuse};
 use crate::ir::{Function, Module, Shape};
 

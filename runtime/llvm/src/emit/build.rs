@@ -32,10 +32,13 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
     }
 
     /// As [`build`](Self::build), for a site that has a result, and gives that.
-    pub fn build_value(self, builder: &inkwell::builder::Builder<'ctx>) -> Result<BasicValueEnum<'ctx>> {
+    pub fn build_value(
+        self,
+        builder: &inkwell::builder::Builder<'ctx>,
+    ) -> Result<BasicValueEnum<'ctx>> {
         let result = match self.form {
             Form::Call(signature, _) | Form::LeafCall(signature, _) => Some(signature),
-            _ => self.target.map(Function::content_type),
+            _ => self.target.map(|target| target.content_type()),
         };
         let result = self.result.or(result.map(|signature| signature.parts()[0]));
         if result.is_none_or(|ty| ty.shape() == Shape::Void) {

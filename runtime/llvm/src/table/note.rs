@@ -7,7 +7,6 @@ use crate::contract::{STACK_MAPS, private};
 use crate::ir::{Linkage, Module};
 use crate::passes::polls;
 
-
 const ALIGNMENT: usize = 4;
 /// The version, the count of entries and the three distances.
 const HEADER_SIZE: usize = 20;

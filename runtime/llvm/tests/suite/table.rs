@@ -34,11 +34,11 @@ const ROLES: [&str; 10] = [
     "2 Patchpoint Plain AnyReg size=28 target=None state=false [Reference]->Some(I64) values=[] allocas=[]",
     "3 Statepoint Plain C size=28 target=None state=false [Reference]->Some(I64) values=[I64] allocas=[2]",
     "4 Statepoint Plain C size=18 target=Some(0) state=false [I64]->Some(I64) values=[] allocas=[2]",
-    "5 Statepoint RuntimeCall C size=5 target=None state=true []->Some(Reference) values=[I64] allocas=[2] allocate",
+    "5 Statepoint RuntimeCall C size=5 target=None state=true [I64]->Some(Reference) values=[I64] allocas=[2] allocate",
     "6 Statepoint Poll C size=5 target=None state=false []->None values=[] allocas=[2]",
     "7 Stackmap InvalidationPoint C size=5 target=None state=true []->None values=[FrameStart, Reference, F64] allocas=[]",
     "8 Statepoint Guard C size=5 target=None state=true []->None values=[Reference, I64] allocas=[2]",
-    "abcdef00 Statepoint RuntimeCall C size=5 target=None state=false []->Some(Reference) values=[] allocas=[] allocate",
+    "abcdef00 Statepoint RuntimeCall C size=5 target=None state=false [I64]->Some(Reference) values=[] allocas=[] allocate",
     "abcdef00 Statepoint Plain C size=0 target=None state=false []->None values=[] allocas=[2]",
 ];
 
