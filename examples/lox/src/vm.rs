@@ -17,8 +17,8 @@ use crate::options::Options;
 use crate::shape::{Shape, Shapes};
 use crate::value::Value;
 
-/// Lox calls nest on the native stack. Unoptimised Rust needs far larger frames.
-pub const NATIVE_STACK_BYTES: usize = if cfg!(debug_assertions) { 256 << 20 } else { 64 << 20 };
+/// Lox calls nest on the native stack.
+pub const NATIVE_STACK_BYTES: usize = 64 << 20;
 /// What is left for handlers, the collector and LLVM when a call is refused.
 const NATIVE_STACK_MARGIN: usize = 8 << 20;
 const MOST_REGISTERS: usize = 32 << 20;
