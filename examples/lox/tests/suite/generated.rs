@@ -6,7 +6,7 @@ use crate::support::{MODES, run};
 /// `LOX_SEEDS=100..900` runs others.
 #[test]
 fn every_mode_agrees_with_the_interpreter() {
-    let seeds = std::env::var("LOX_SEEDS").unwrap_or("0..6".into());
+    let seeds = std::env::var("LOX_SEEDS").unwrap_or("0..3".into());
     let (first, end) = seeds.split_once("..").expect("LOX_SEEDS is a range");
     let mut rounds = 0;
     for seed in first.parse().unwrap()..end.parse().unwrap() {

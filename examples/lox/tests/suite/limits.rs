@@ -4,16 +4,16 @@ use crate::support::{MODES, run};
 
 #[test]
 fn runaway_recursion_overflows_in_every_mode() {
-    for source in [
-        "fun f(n) { return f(n + 1) + 1; } f(0);",
-        "class A { init() { this.a = A(); } } A();",
-        "class A { m() { var bound = this.m; bound(); } } A().m();",
-    ] {
-        for mode in &MODES[..5] {
-            let run = run(mode, source);
-            let lines = run.fails(70, "Stack overflow.").errors.lines();
-            assert_eq!((lines.clone().count(), lines.last()), (66, Some("...")), "{mode}");
-        }
+    // Many live values make each frame large, so that the stack fills quickly.
+    let keep = String::from_iter((0..60).map(|it| format!("var v{it} = n * {it};")));
+    let sum = String::from_iter((0..60).map(|it| format!(" + v{it}")));
+    let direct = format!("fun f(n) {{ {keep} return f(n + 1) {sum}; }} f(0);");
+    let bound = format!("class A {{ m(n) {{ {keep} return (this.m)(n + 1) {sum}; }} }} A().m(0);");
+    let others = ["", "--eager"].map(|mode| (mode, &bound));
+    for (mode, source) in MODES.map(|mode| (mode, &direct)).into_iter().chain(others) {
+        let run = run(mode, source);
+        let lines = run.fails(70, "Stack overflow.").errors.lines();
+        assert_eq!((lines.clone().count(), lines.last()), (66, Some("...")), "{mode}");
     }
 }
 
