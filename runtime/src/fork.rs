@@ -44,6 +44,7 @@ extern "C" fn before() {
         let shared: &'static Shared = unsafe { &*Arc::as_ptr(shared) };
         guards.push(Box::new((shared.lock(), shared.registry.lock())));
     }
+    guards.push(Box::new(crate::debug::lock_gdb_list()));
     FORKING.set(Some(Forking { guards, runtimes }));
 }
 

@@ -241,7 +241,7 @@ impl Isa for AArch64 {
         }
     }
 
-    fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands) {
+    fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands, leave: impl Fn(&mut Code)) {
         let form = probe.form;
         let subject = form.guards.last().expect("a form has a key").subject;
         let bytes = operands.bytes_of(subject);
@@ -294,6 +294,7 @@ impl Isa for AArch64 {
             (Outcome::Call(_), _) => load(code, X16, X16, 24),
             _ => {}
         }
+        leave(code);
     }
 
     fn land(code: &mut Code) {

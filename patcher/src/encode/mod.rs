@@ -73,8 +73,9 @@ pub(crate) trait Isa {
     fn fan_in(_code: &mut Code, _cases: &[&Case], _exits: Exits<'_>, _failure: Target) -> bool {
         false
     }
-    /// As `act`, for the last guard of a form and the words found in its table. Fails to `Next`.
-    fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands);
+    /// As `act` and then `leave`, for the last guard of a form and the words found in its table.
+    /// Fails to `Next`.
+    fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands, leave: impl Fn(&mut Code));
     fn land(code: &mut Code);
     /// Returns from a routine, telling its caller whether a probe matched.
     fn return_from_routine(_code: &mut Code, _matched: bool) {}
@@ -148,12 +149,13 @@ impl Exits<'_> {
         I::act(code, case, self.operands);
     }
 
-    fn probe<I: Isa>(&self, code: &mut Code, probe: &Probe<'_>) {
+    fn probe<I: Isa>(&self, code: &mut Code, probe: &Probe<'_>, leave: impl Fn(&mut Code)) {
         let (_, leading) = probe.form.guards.split_last().expect("a form has a key");
         for guard in leading {
             I::guard(code, guard, self.operands, Target::Next);
         }
-        I::probe(code, probe, self.operands);
+        I::probe(code, probe, self.operands, leave);
+        I::land(code);
     }
 
     fn chain<I: Isa>(&self, code: &mut Code, cases: &[&Case]) {
@@ -212,9 +214,7 @@ pub(crate) fn stub<I: Isa>(
             exits.chain::<I>(code, cases);
         }
         for probe in probes {
-            exits.probe::<I>(code, probe);
-            exits.leave::<I>(code, probe.form);
-            I::land(code);
+            exits.probe::<I>(code, probe, |code| exits.leave::<I>(code, probe.form));
         }
         exits.chain::<I>(code, defaults);
         I::jump(code, exits.otherwise);
@@ -227,9 +227,7 @@ pub(crate) fn routine<I: Isa>(code: &mut Code, probes: &[Probe<'_>], exits: Exit
     code.restart(0).movable = true;
     code.retry_with_long_branches(|code| {
         for probe in probes {
-            exits.probe::<I>(code, probe);
-            I::return_from_routine(code, true);
-            I::land(code);
+            exits.probe::<I>(code, probe, |code| I::return_from_routine(code, true));
         }
         I::return_from_routine(code, false);
     });

@@ -1,7 +1,7 @@
 //! GDB's JIT interface: a list of object files that the debugger reads from our memory.
 
 use std::ptr::null_mut;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use object::read::elf::FileHeader;
 use object::{LittleEndian, elf};
@@ -50,14 +50,18 @@ unsafe extern "C" {
 
 const REGISTER: u32 = 1;
 const UNREGISTER: u32 = 2;
-static LIST: Mutex<()> = Mutex::new(());
+
+pub(crate) fn lock_gdb_list() -> MutexGuard<'static, ()> {
+    static LIST: Mutex<()> = Mutex::new(());
+    LIST.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub(crate) struct GdbRegistration {
     entry: *mut Entry,
     _object: Box<[u8]>,
 }
 
-// SAFETY: the entry is touched only under `LIST`.
+// SAFETY: the entry is touched only with the list locked.
 unsafe impl Send for GdbRegistration {}
 
 impl GdbRegistration {
@@ -80,7 +84,7 @@ impl GdbRegistration {
             len: object.len() as u64,
         };
         let entry = Box::into_raw(Box::new(entry));
-        let _list = LIST.lock().unwrap_or_else(PoisonError::into_inner);
+        let _list = lock_gdb_list();
         // SAFETY: the list is locked, and its entries are live.
         unsafe {
             (*entry).next = std::ptr::replace(&raw mut __jit_debug_descriptor.first, entry);
@@ -95,7 +99,7 @@ impl GdbRegistration {
 
 impl Drop for GdbRegistration {
     fn drop(&mut self) {
-        let _list = LIST.lock().unwrap_or_else(PoisonError::into_inner);
+        let _list = lock_gdb_list();
         // SAFETY: the list is locked, its entries are live, and this one came from `Box::into_raw`.
         unsafe {
             let Entry { next, previous, .. } = *self.entry;

@@ -5,5 +5,5 @@ mod gdb;
 mod perf;
 
 pub(crate) use eh_frame::UnwindRegistration;
-pub(crate) use gdb::GdbRegistration;
+pub(crate) use gdb::{GdbRegistration, lock_gdb_list};
 pub(crate) use perf::PerfMap;

@@ -330,3 +330,34 @@ fn a_case_without_guards_hides_no_other_in_any_state() {
         assert_eq!([1, key, 50].map(|key| vm.call(&code, "get", &[key])), [1, key, 999]);
     }
 }
+
+/// qemu-user has no seccomp.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_host_that_refuses_memfd_and_membarrier_gets_the_other_modes() {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter, sock_fprog};
+    let object = Build::usual().toolkit(IR);
+    crate::support::process::isolated(|| {
+        let step = |code: u32, jt, k: u32| sock_filter { code: code as u16, jt, jf: 0, k };
+        let mut filter = [
+            step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+            step(BPF_JMP | BPF_JEQ, 2, libc::SYS_memfd_create as u32),
+            step(BPF_JMP | BPF_JEQ, 1, libc::SYS_membarrier as u32),
+            step(BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+            step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
+        ];
+        let program = sock_fprog { len: 5, filter: filter.as_mut_ptr() };
+        unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+            assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program), 0);
+        }
+        let vm = Vm::new();
+        let status = vm.runtime.status();
+        assert_eq!((status.mapping, status.barrier), (Mapping::Private, Barrier::Migration));
+        let code = vm.load(&object, &LoadOptions::new().on_miss(cache_shape));
+        let runtime = &vm.runtime;
+        let get = || [(); 2].map(|()| Vm::on(runtime).call(&code, "get", &[address(&5_u64)]));
+        assert_eq!(std::thread::scope(|scope| scope.spawn(get).join().unwrap()), [5; 2]);
+        assert_eq!(site(&code, 1).count(), 1);
+    });
+}

@@ -45,12 +45,14 @@ pub(super) struct Machine {
     pub(super) reads: BTreeSet<u64>,
     pub(super) effects: Vec<Effect>,
     pub(super) pushed: Vec<u64>,
+    /// A call to this is followed. Any other ends the run.
+    pub(super) routine: Option<u64>,
 }
 
 impl Machine {
     pub(super) fn new(registers: [u64; 96]) -> Self {
         let (memory, reads, effects, pushed) = Default::default();
-        Self { registers, pc: 0, equal: None, memory, reads, effects, pushed }
+        Self { registers, pc: 0, equal: None, memory, reads, effects, pushed, routine: None }
     }
 
     pub(super) fn register(&self, register: u16) -> u64 {

@@ -195,6 +195,17 @@ fn probes_do_what_their_cases_mean<I: Interpreted>(seed: u64) {
     let mut cases: Vec<_> = leading.iter().chain(families.iter().flatten()).collect();
     cases.sort_by_key(|case| case.guards.is_empty());
     layout.check::<I>(&scene, [layout.closed_gate::<I>(), stub], &cases);
+
+    scene.machine.routine = Some(layout.stub as u64);
+    let (exits, mut body) = (layout.exits(&scene, layout.way_out), Code::default());
+    if encode::routine_body::<I>(&mut body, layout.gate, (layout.stub, &probes), exits) {
+        let (_, routine) = encoded(0, |code| encode::routine::<I>(code, &probes, exits));
+        layout.check::<I>(
+            &scene,
+            [body.bytes, routine],
+            &Vec::from_iter(families.iter().flatten()),
+        );
+    }
 }
 
 /// Puts the cases in a table, and its slots in the scene's memory.

@@ -65,7 +65,15 @@ impl Step<'_> {
                 self.write(value);
             }
             Mnemonic::Jmp => self.machine.pc = self.read(0),
-            Mnemonic::Call => return Some(self.read(0)),
+            Mnemonic::Call => {
+                let target = self.read(0);
+                if self.machine.routine != Some(target) {
+                    return Some(target);
+                }
+                let resume = std::mem::replace(&mut self.machine.pc, target);
+                self.machine.pushed.push(resume);
+            }
+            Mnemonic::Ret => self.machine.pc = self.machine.pushed.pop().expect("it was called"),
             condition @ (Mnemonic::Je | Mnemonic::Jne) => {
                 let target = self.read(0);
                 self.machine.branch_if_equal_is(condition == Mnemonic::Je, target);

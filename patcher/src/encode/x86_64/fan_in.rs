@@ -102,14 +102,10 @@ pub(super) fn emit(
         } else if is_body && matches!(ending, Choice::Call(_)) {
             branch_if(code, EQUAL, Target::Address(exits.tail));
         } else {
-            code.put(&[0x70 | EQUAL, 0]);
-            branches.push(code.bytes.len());
+            branches.push(branch_ahead(code, EQUAL));
         }
     }
-    for after in branches {
-        let distance = i8::try_from(code.bytes.len() - after).expect("there are few enough cases");
-        code.bytes[after - 1] = distance as u8;
-    }
+    branches.into_iter().for_each(|branch| land_here(code, branch));
     match ending {
         Choice::Load(_) => transfer(
             code,

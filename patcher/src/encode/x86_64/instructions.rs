@@ -159,3 +159,14 @@ pub(super) fn branch_if(code: &mut Code, condition: u8, target: Target) {
         }
     }
 }
+
+/// A short branch to where [`land_here`] is given the result.
+pub(super) fn branch_ahead(code: &mut Code, condition: u8) -> usize {
+    code.put(&[0x70 | condition, 0]);
+    code.bytes.len()
+}
+
+pub(super) fn land_here(code: &mut Code, branch: usize) {
+    let distance = i8::try_from(code.bytes.len() - branch).expect("what it passes is short");
+    code.bytes[branch - 1] = distance as u8;
+}

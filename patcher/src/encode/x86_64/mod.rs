@@ -217,8 +217,8 @@ impl Isa for X86_64 {
         fan_in::emit(code, cases, exits, failure).is_some()
     }
 
-    fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands) {
-        probe::probe(code, probe, operands);
+    fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands, leave: impl Fn(&mut Code)) {
+        probe::probe(code, probe, operands, leave);
     }
 
     fn land(code: &mut Code) {

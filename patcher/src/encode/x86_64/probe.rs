@@ -2,11 +2,16 @@
 
 use super::instructions::Place::{Memory, Register};
 use super::instructions::*;
-use crate::encode::{Code, Target};
+use crate::encode::Code;
 use crate::table::{MULTIPLIER_32, MULTIPLIER_64, SLOT_BYTES};
 use crate::{Case, Field, Operands, Outcome, Probe, Subject};
 
-pub(super) fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands) {
+pub(super) fn probe(
+    code: &mut Code,
+    probe: &Probe<'_>,
+    operands: &Operands,
+    leave: impl Fn(&mut Code),
+) {
     let form = probe.form;
     let subject = form.guards.last().expect("a form has a key").subject;
     let (key, bytes) = (place_of(subject, operands), operands.bytes_of(subject));
@@ -17,7 +22,7 @@ pub(super) fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands) {
         }
     };
     let (push, pop) = (0x50, 0x58);
-    let word = |index: i32| Memory(R11, 8 * index);
+    let header = Memory(R11, 0);
 
     stack_op(code, push);
     if bytes == 4 {
@@ -29,26 +34,23 @@ pub(super) fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands) {
         shift_right_32(code, temporary);
     }
     set(code, R11, probe.table.cell() as u64);
-    op(code, 8, LOAD, R11, word(0));
-    op(code, 8, MULTIPLY, temporary, word(0));
+    op(code, 8, LOAD, R11, header);
+    op(code, 8, MULTIPLY, temporary, header);
     shift_right_32(code, temporary);
     op_immediate(code, 4, 0x83, 4, Register(temporary), &[(SLOT_BYTES as u8).wrapping_neg()]);
     op(code, 8, ADD, R11, Register(temporary));
     op(code, bytes, LOAD, temporary, key);
 
-    // Emptiness is tested first, so that a key of all ones cannot match an empty slot.
-    let next_slot = code.bytes.len();
-    op_immediate(code, 8, 0x83, 0, Register(R11), &[SLOT_BYTES as u8]);
-    op_immediate(code, 8, 0x83, 7, word(0), &[0xff]);
-    if operands.spare.is_none() {
-        let skipped = 2 + if code.long_branches { 6 } else { 2 };
-        code.put(&[0x70 | NOT_EQUAL, skipped]);
-        stack_op(code, pop);
-    }
-    branch_if(code, EQUAL, Target::Next);
+    // A key of all ones would match an empty slot.
+    let is_no_key = (bytes == 8).then(|| {
+        op_immediate(code, 8, 0x83, 7, Register(temporary), &[0xff]);
+        branch_ahead(code, EQUAL)
+    });
+    // A hit in the first slot takes no branch. `r11` is one slot behind the one being tried.
+    let word = |index: i32| Memory(R11, SLOT_BYTES as i32 + 8 * index);
+    let try_slot = code.bytes.len();
     op(code, 8, COMPARE, temporary, word(0));
-    let back = next_slot.wrapping_sub(code.bytes.len() + 2) as u8;
-    code.put(&[0x70 | NOT_EQUAL, back]);
+    let is_other_key = branch_ahead(code, NOT_EQUAL);
 
     let locate = |code: &mut Code, field: Field, offset: Place| {
         let object = general(operands, field.argument);
@@ -80,6 +82,16 @@ pub(super) fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands) {
         (Outcome::Call(_), _) => op(code, 8, LOAD, R11, word(3)),
         _ => {}
     }
+    stack_op(code, pop);
+    leave(code);
+
+    land_here(code, is_other_key);
+    op_immediate(code, 8, 0x83, 0, Register(R11), &[SLOT_BYTES as u8]);
+    op_immediate(code, 8, 0x83, 7, header, &[0xff]);
+    let back = i8::try_from(try_slot as isize - code.bytes.len() as isize - 2)
+        .expect("an action is short");
+    code.put(&[0x70 | NOT_EQUAL, back as u8]);
+    is_no_key.into_iter().for_each(|branch| land_here(code, branch));
     stack_op(code, pop);
 }
 
