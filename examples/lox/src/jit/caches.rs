@@ -127,8 +127,8 @@ impl Site<'_> {
     /// Caches a call that skips the stub if the function has code. New code clears the case.
     fn forward(&self, case: Case, function: &'static Function) -> Result<Reply> {
         let stub = self.jit.stub(function)?;
-        let target = function.tiers.whole.entry().map_or(stub.address(), |entry| entry.address());
-        self.add(case.call(target).depends_on(function.id.into()))?;
+        let target = function.tiers.whole.entry().unwrap_or_else(|| stub.function());
+        self.add(case.call(&target).depends_on(function.id.into()))?;
         Ok(Reply::forward(target))
     }
 
@@ -164,7 +164,7 @@ impl Site<'_> {
             }
             _ => {
                 let target = self.jit.generic_call(count)?;
-                self.add(self.case_for(0).call(target))?;
+                self.add(self.case_for(0).call(&target))?;
                 Ok(Reply::forward(target))
             }
         }

@@ -100,16 +100,16 @@ impl Jit {
         Ok(function.tiers.interpreter_entry.get_or_init(|| entry).clone())
     }
 
-    /// The address of an entry that calls whatever it is given in place of the closure.
-    pub(super) fn generic_call(&self, count: u8) -> Result<usize> {
+    /// An entry that calls whatever it is given in place of the closure.
+    pub(super) fn generic_call(&self, count: u8) -> Result<runtime::Function> {
         let mut entries = self.generic_calls.borrow_mut();
         if let Some(entry) = entries.get(&count) {
-            return Ok(entry.address());
+            return Ok(entry.clone());
         }
         let entry =
             self.runtime.define(&format!("call {count}"), &parameters(count), move |call| {
                 handle(|vm, _| with_window(vm, call, |base| vm.call(base, count)))
             })?;
-        Ok(entries.entry(count).or_insert(entry).address())
+        Ok(entries.entry(count).or_insert(entry).clone())
     }
 }

@@ -99,9 +99,8 @@ impl<'c> Translator<'_, 'c> {
         let (ir, value) = (&self.ir, self.ir.reference);
         let leaf = ir.emit.leaf_function(CONCATENATE, value.fn_type(&[value.into(); 2], false));
         let call = ir.emit.leaf_call(leaf.expect("it has one signature"));
-        let string = ir.site(call.arguments(&[left, right].map(|it| ir.tagged(it).into())));
-        let string = self
-            .guard_present(Operand::Tagged(string.expect("it has a result").into_pointer_value()));
+        let string = ir.result_of(call.arguments(&[left, right].map(|it| ir.tagged(it).into())));
+        let string = self.guard_present(Operand::Tagged(string));
         self.state.learn(string, Kind::Fixed(ShapeId::STRING));
         string
     }

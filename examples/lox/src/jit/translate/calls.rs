@@ -138,10 +138,8 @@ impl<'c> Translator<'_, 'c> {
                 .emit
                 .patchpoint(translator.position().into())
                 .arguments(&[ir.tagged(this).into()]);
-            let address = ir.site(site.returns(ir.pointer).holds(Holds::loads(2)));
-            Ok(Operand::Tagged(
-                ir.load_value(address.expect("it has a result").into_pointer_value()),
-            ))
+            let address = ir.result_of(site.returns(ir.pointer).holds(Holds::loads(2)));
+            Ok(Operand::Tagged(ir.load_value(address)))
         })
     }
 

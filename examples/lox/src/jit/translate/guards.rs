@@ -37,6 +37,15 @@ impl<'m, 'c> Translator<'m, 'c> {
         callers.chain([(self.position(), values(&self.frame, live))]).collect()
     }
 
+    /// The live objects whose shapes are known. The code may have no other use for one, but it
+    /// relies on the class, which a collection keeps only while something leads to it.
+    pub(super) fn shaped_objects(&self) -> Vec<BasicValueEnum<'c>> {
+        let frames = self.frames(self.frame.function.live_before(self.frame.pc));
+        let values = frames.into_iter().flat_map(|(_, values)| values);
+        let shaped = values.filter(|&value| self.state.kind(value).shape().is_some());
+        shaped.map(|object| self.ir.tagged(object).into()).collect()
+    }
+
     /// Values go into the state as they are, and the handler boxes them.
     fn with_state(
         &self,
@@ -165,9 +174,9 @@ impl<'m, 'c> Translator<'m, 'c> {
     ) -> Operand<'c> {
         let frames = self.frames(self.frame.function.live_across(self.frame.pc));
         let result =
-            self.ir.site(self.with_state(site(frames[frames.len() - 1].0.into()), &frames));
+            self.ir.result_of(self.with_state(site(frames[frames.len() - 1].0.into()), &frames));
         self.state.forget_heap();
-        Operand::Tagged(result.expect("every call gives a value").into_pointer_value())
+        Operand::Tagged(result)
     }
 
     /// Has the VM do the current instruction.

@@ -70,9 +70,12 @@ impl<'m, 'c> Ir<'m, 'c> {
         self.emit.runtime_function(name, signature).expect("each name has one signature")
     }
 
-    /// Adds a site, and gives its result if it has one.
-    pub fn site(&self, site: SiteBuilder<'_, 'c>) -> Option<BasicValueEnum<'c>> {
-        site.build(&self.builder).expect("the site is well formed").try_as_basic_value().basic()
+    pub fn site(&self, site: SiteBuilder<'_, 'c>) {
+        site.build(&self.builder).expect("the site is well formed");
+    }
+
+    pub fn result_of(&self, site: SiteBuilder<'_, 'c>) -> PointerValue<'c> {
+        site.build_value(&self.builder).expect("the site is well formed").into_pointer_value()
     }
 
     pub fn new_block(&self) -> BasicBlock<'c> {

@@ -99,7 +99,9 @@ impl<'c> Translator<'_, 'c> {
             ir.unless(ir.compare_pointers(IntPredicate::ULE, now, limit), || {
                 let collect =
                     ir.runtime_function(COLLECT, ir.context.void_type().fn_type(&[], false));
-                ir.site(ir.emit.call(collect).id(self.position().into()));
+                ir.site(
+                    ir.emit.call(collect).id(self.position().into()).live(&self.shaped_objects()),
+                );
             });
             self.state.unwatched.clear();
         }
@@ -188,8 +190,9 @@ impl<'c> Translator<'_, 'c> {
             .emit
             .patchpoint(self.position().into())
             .arguments(&[self.ir.tagged(receiver).into()]);
-        let field = self.ir.site(site.returns(self.ir.reference).holds(Holds::loads(self.cases())));
-        Operand::Tagged(field.expect("it has a result").into_pointer_value())
+        let field =
+            self.ir.result_of(site.returns(self.ir.reference).holds(Holds::loads(self.cases())));
+        Operand::Tagged(field)
     }
 
     /// Loads a property that is expected to be a field.
