@@ -55,6 +55,10 @@ impl Step<'_> {
             Mnemonic::Shr => self.compute(|a, b| a >> b),
             Mnemonic::Imul => self.compute(u64::wrapping_mul),
             Mnemonic::Cmp => self.test(|a, b| a ^ b),
+            // The model has no stack pointer, but a real one is never zero.
+            Mnemonic::Test if self.instruction.op0_register() == Register::RSP => {
+                self.test(|_, _| 1)
+            }
             Mnemonic::Test => self.test(|a, b| a & b),
             Mnemonic::Push => {
                 let value = self.read(0);

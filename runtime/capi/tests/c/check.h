@@ -38,7 +38,8 @@ static inline const contents *read_file(const char *path) {
     FILE *file = fopen(path, "rb");
     CHECK(file != NULL);
     read.len = fread(read.bytes, 1, sizeof read.bytes, file);
-    CHECK(feof(file) && fclose(file) == 0);
+    int is_whole = feof(file);
+    CHECK(fclose(file) == 0 && is_whole);
     return &read;
 }
 
