@@ -129,9 +129,7 @@ impl Parser<'_> {
     }
 
     fn string(&mut self, text: &[u8]) -> Register {
-        let ends_line = |index: usize| text[index..].starts_with(b"\r\n");
-        let text = Vec::from_iter((0..text.len()).filter(|&it| !ends_line(it)).map(|it| text[it]));
-        let (value, has_forwarded) = self.vm.heap.literal(&text);
+        let (value, has_forwarded) = self.vm.heap.literal(text);
         self.has_forwarded_strings |= has_forwarded;
         self.constant(value)
     }

@@ -54,6 +54,7 @@ struct Parser<'a> {
 
 /// Compiles a script. The error lists all that is wrong with it.
 pub fn parse(vm: &Vm, source: &[u8]) -> Result<&'static Function> {
+    let source = &scanner::normalize(source);
     let (_, facts) = pass(vm, source, None)?;
     let (script, _) = pass(vm, source, Some(facts))?;
     Ok(script.expect("the second pass makes functions"))

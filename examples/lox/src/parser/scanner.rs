@@ -37,6 +37,14 @@ const KEYWORDS: [&str; 16] = [
     "this", "true", "var", "while",
 ];
 
+/// Drops a byte-order mark, and ends each line with LF. A lone CR ends one only if no LF does.
+pub fn normalize(source: &[u8]) -> Vec<u8> {
+    let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
+    let line_end = if source.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines = source.split(|&byte| byte == line_end);
+    Vec::from_iter(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line))).join(&b'\n')
+}
+
 pub struct Scanner<'a> {
     source: &'a [u8],
     offset: usize,
@@ -45,7 +53,6 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(source: &'a [u8]) -> Self {
-        let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
         Self { source, offset: 0, line: 1 }
     }
 

@@ -45,7 +45,7 @@ fn exit_keeps_the_output_and_gives_its_code() {
 }
 
 #[test]
-fn crlf_and_a_byte_order_mark_change_nothing() {
+fn line_ends_and_a_byte_order_mark_change_nothing() {
     let source = "print \"é\nü\" == \"é\" + chr(10) + \"ü\"; // ☃\nprint \"日本\";\nnil();\n";
     let clean = run("", source);
     assert_eq!(
@@ -53,6 +53,7 @@ fn crlf_and_a_byte_order_mark_change_nothing() {
         ("true\n日本\n", "Can only call functions and classes.\n[line 4] in script\n")
     );
     assert_eq!(run("", format!("\u{feff}{}", source.replace('\n', "\r\n"))), clean);
+    assert_eq!(run("", source.replace('\n', "\r")), clean);
 }
 
 #[test]
