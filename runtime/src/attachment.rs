@@ -176,14 +176,19 @@ impl Attachment {
         shared.handshake.load_full().claim();
         self.is_pausing.set(true);
         let _pausing = self.become_(Activity::Pausing);
+        let request_stop = |is_requested: bool| {
+            let mut writer = shared.lock();
+            writer.is_pause_insistent = is_requested && deadline.is_none();
+            shared.request_poll(&writer, POLL_TO_STOP, is_requested);
+        };
         let _release = OnDrop(|| {
             self.roots.borrow_mut().finish();
             self.stopped.borrow_mut().clear();
-            shared.request_poll(&shared.lock(), POLL_TO_STOP, false);
+            request_stop(false);
             self.is_pausing.set(false);
             shared.handshake.load().release();
         });
-        shared.request_poll(&shared.lock(), POLL_TO_STOP, true);
+        request_stop(true);
         if !shared.handshake.load_full().await_others(deadline) {
             return None;
         }

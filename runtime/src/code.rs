@@ -106,9 +106,9 @@ impl Code {
     }
 
     fn live(&self) -> Result<Arc<Module>> {
-        self.module
-            .upgrade()
-            .filter(|_| self.is_valid())
+        self.is_valid()
+            .then(|| self.module.upgrade())
+            .flatten()
             .ok_or_else(|| error!(Invalidated, "the code has been invalidated or unloaded"))
     }
 

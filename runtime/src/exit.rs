@@ -158,8 +158,10 @@ impl Leaving<'_> {
                 .into_iter()
                 .for_each(|register| self.set(register, &bits.to_ne_bytes())),
             Outcome::Vector(bytes) => self.set(arch::FIRST_VECTOR, &bytes),
-            // SAFETY: the trampoline is running.
-            Outcome::Forward(target) => unsafe { (*self.registers).forward(target) },
+            // SAFETY: the trampoline is running, and no safepoint comes between the check and the jump.
+            Outcome::Forward(target) => unsafe {
+                (*self.registers).forward(target.live_address()?)
+            },
             Outcome::Fail(error) => return Err(error),
         }
         Ok(())

@@ -44,7 +44,7 @@ extern "C" fn before() {
         let shared: &'static Shared = unsafe { &*Arc::as_ptr(shared) };
         guards.push(Box::new((shared.lock(), shared.registry.lock())));
     }
-    guards.push(Box::new(crate::debug::lock_gdb_list()));
+    guards.push(Box::new(crate::debug::lock_lists()));
     FORKING.set(Some(Forking { guards, runtimes }));
 }
 
@@ -71,6 +71,7 @@ extern "C" fn in_child() {
         });
         // SAFETY: this is the child's only thread.
         unsafe { writer.patcher.remove_other_readers() };
+        writer.is_pause_insistent &= is_pausing;
         shared.request_poll(&writer, POLL_TO_STOP, is_pausing);
     }
 }

@@ -8,7 +8,7 @@
 
 use std::any::Any;
 use std::ptr::with_exposed_provenance;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ use crate::exit::{self, Leaving, Purpose};
 use crate::function::Function;
 use crate::mutator::Mutator;
 use crate::reply::Reply;
-use crate::shared::{POLL_TO_STOP, Shared};
+use crate::shared::Shared;
 use crate::thread::Located;
 use crate::writer::StubSlot;
 
@@ -48,6 +48,7 @@ pub struct LazyStub(Arc<Owner>);
 struct Owner {
     shared: Arc<Shared>,
     stub: Arc<Stub>,
+    is_live: Arc<AtomicBool>,
 }
 
 #[repr(C)]
@@ -104,7 +105,8 @@ impl LazyStub {
         if let Some(perf_map) = &shared.perf_map {
             perf_map.add(stub.code.text().addresses(), "lazy stub");
         }
-        let owner = Arc::new(Owner { shared: shared.clone(), stub });
+        let owner =
+            Arc::new(Owner { shared: shared.clone(), stub, is_live: Arc::new(true.into()) });
         shared.write(|writer| {
             let (address, unresolved) = (owner.stub.slot.start(), owner.stub.unresolved());
             let owner = Arc::downgrade(&owner) as Weak<dyn Any + Send + Sync>;
@@ -124,7 +126,7 @@ impl LazyStub {
 
     /// The stub, for [`Mutator::call`](crate::Mutator::call).
     pub fn function(&self) -> Function {
-        Function::from_address(self.address())
+        Function::new(self.address(), self.0.is_live.clone())
     }
 
     /// Where calls go now, or `None` if the next one will compile.
@@ -199,7 +201,7 @@ impl Stub {
                 bail!(WrongState, "a lazy stub was called by its own compiler");
             }
             // The thread that compiles may be waiting to collect.
-            if mutator.0.shared.poll.load(Ordering::Relaxed) & POLL_TO_STOP != 0 {
+            if mutator.0.shared.lock().is_pause_insistent {
                 mutator.0.check_may_collect("wait for another thread's compiler")?;
             }
             mutator.blocking(|| std::thread::sleep(RETRY_AFTER));
@@ -247,6 +249,7 @@ impl Drop for Owner {
     fn drop(&mut self) {
         let address = self.stub.code.start();
         self.shared.write(|writer| {
+            self.is_live.store(false, Ordering::SeqCst);
             writer.aim_stub(address, None);
             writer.stubs.remove(&address);
             writer.clear(Key::Callee(address));

@@ -16,7 +16,7 @@ pub(crate) enum Outcome {
     Nothing,
     Scalar(u64),
     Vector([u8; 16]),
-    Forward(usize),
+    Forward(Function),
     Fail(Error),
 }
 
@@ -24,10 +24,11 @@ impl Reply {
     /// Goes on to a [`Function`] or an address with the call's arguments, as if it had been the
     /// callee. No native frame stays on the stack. This is how a method call's miss ends.
     ///
-    /// If the function's code has been invalidated or dropped, the call fails instead.
+    /// If the function's code has been invalidated or dropped by the time that the handler
+    /// returns, the call fails instead. Nothing checks an address.
     #[inline]
     pub fn forward(target: impl Into<Function>) -> Self {
-        Self(target.into().live_address().map_or_else(Outcome::Fail, Outcome::Forward))
+        Self(Outcome::Forward(target.into()))
     }
 }
 

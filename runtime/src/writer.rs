@@ -70,6 +70,8 @@ pub(crate) struct Writer {
     pub(crate) garbage: Vec<Box<dyn Send>>,
     /// The backlog at which threads are asked to stop for tidying.
     pub(crate) tidy_at: usize,
+    /// A thread has asked for a pause, and will wait for as long as it takes.
+    pub(crate) is_pause_insistent: bool,
     /// Set only while the lock is held by a thread that has stopped the world.
     pub(crate) is_world_stopped: bool,
 }
@@ -93,6 +95,7 @@ impl Writer {
             foreign_poll_words: Vec::new(),
             garbage: Vec::new(),
             tidy_at: SMALLEST_BACKLOG,
+            is_pause_insistent: false,
             is_world_stopped: false,
         }
     }

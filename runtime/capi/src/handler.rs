@@ -21,7 +21,8 @@ pub struct stackmap_reply {
     size: usize,
     /// The result. It starts as a zero `i64`, so for any scalar it is enough to set `bits`.
     value: stackmap_value,
-    /// If it is set, the call goes on to the function at this address, with its arguments.
+    /// If it is set, the call goes on to the function at this address, with its arguments. The
+    /// function must still be loaded when the handler returns.
     forward: usize,
 }
 

@@ -24,5 +24,5 @@ pub use emit::{Convention, Emitter, SiteBuilder};
 pub use error::{Error, ErrorKind};
 pub use inkwell;
 pub use options::{Level, Options};
-pub use parse::parse_ir;
+pub use parse::{parse_bitcode, parse_ir};
 pub use target::Target;

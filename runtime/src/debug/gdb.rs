@@ -1,10 +1,11 @@
 //! GDB's JIT interface: a list of object files that the debugger reads from our memory.
 
 use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use object::read::elf::FileHeader;
 use object::{LittleEndian, elf};
+
+use super::lock::lock_lists;
 
 // Weak, so that where another JIT is linked in, both use its definitions.
 std::arch::global_asm!(
@@ -51,11 +52,6 @@ unsafe extern "C" {
 const REGISTER: u32 = 1;
 const UNREGISTER: u32 = 2;
 
-pub(crate) fn lock_gdb_list() -> MutexGuard<'static, ()> {
-    static LIST: Mutex<()> = Mutex::new(());
-    LIST.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub(crate) struct GdbRegistration {
     entry: *mut Entry,
     _object: Box<[u8]>,
@@ -84,7 +80,7 @@ impl GdbRegistration {
             len: object.len() as u64,
         };
         let entry = Box::into_raw(Box::new(entry));
-        let _list = lock_gdb_list();
+        let _list = lock_lists();
         // SAFETY: the list is locked, and its entries are live.
         unsafe {
             (*entry).next = std::ptr::replace(&raw mut __jit_debug_descriptor.first, entry);
@@ -99,7 +95,7 @@ impl GdbRegistration {
 
 impl Drop for GdbRegistration {
     fn drop(&mut self) {
-        let _list = lock_gdb_list();
+        let _list = lock_lists();
         // SAFETY: the list is locked, its entries are live, and this one came from `Box::into_raw`.
         unsafe {
             let Entry { next, previous, .. } = *self.entry;

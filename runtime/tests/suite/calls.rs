@@ -177,3 +177,14 @@ define void @f(REF %o) MANAGED {
     let preserving = ir.replace("void @native", "preserve_allcc void @native");
     assert_refused(load(&preserving, &[]), ErrorKind::BadSite, &["C convention"]);
 }
+
+#[test]
+fn a_call_is_not_forwarded_to_code_that_went_before_the_handler_returned() {
+    let (vm, object) = (Vm::new(), Build::usual().toolkit("define i64 @one() { ret i64 1 }"));
+    let code = Mutex::new(Some(vm.load(&object, &LoadOptions::new())));
+    let forward = vm.runtime.define("forward", &[], move |_| {
+        let code = code.lock().unwrap().take().unwrap();
+        stackmap_runtime::Reply::forward(code.function("one").unwrap())
+    });
+    assert_refused(unsafe { vm.mutator.call(&forward.unwrap(), &[]) }, ErrorKind::Invalidated, &[]);
+}

@@ -1,11 +1,12 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
 
 use stackmap_runtime::{Case, LoadOptions, Mapping, Options};
 
 use crate::support::process::isolated;
-use crate::support::{Build, Vm, site};
+use crate::support::{Build, Vm, scale, site};
 
 #[test]
 fn parent_and_child_patch_independently() {
@@ -45,5 +46,36 @@ fn parent_and_child_patch_independently() {
             drop(finish);
             bystander.join().unwrap();
         }
+    });
+}
+
+#[test]
+fn a_child_can_load_code_whatever_another_thread_was_loading() {
+    let object = Build::usual().toolkit(crate::caches::IR);
+    isolated(|| {
+        let runtime = stackmap_runtime::Runtime::with_options(Options::new().gdb(true)).unwrap();
+        let load = || unsafe { runtime.load(&object, &LoadOptions::new()) }.is_ok();
+        let fork_and_load = || unsafe {
+            let (pid, mut status) = (libc::fork(), -1);
+            if pid == 0 {
+                libc::alarm(20);
+                libc::_exit((!load()).into());
+            }
+            libc::waitpid(pid, &mut status, 0);
+            status
+        };
+        let stop = AtomicBool::new(false);
+        let failure = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !stop.load(Relaxed) {
+                    assert!(load())
+                }
+            });
+            let failure =
+                (0..scale("STRESS_FORKS", 50)).map(|_| fork_and_load()).find(|&status| status != 0);
+            stop.store(true, Relaxed);
+            failure
+        });
+        assert_eq!(failure, None);
     });
 }

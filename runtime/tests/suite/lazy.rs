@@ -273,3 +273,10 @@ fn a_patchpoint_handler_does_not_wait_for_a_compiler_that_waits_for_it() {
         assert_eq!(vm.mutator.blocking(|| compiler.join().unwrap().unwrap()), 3);
     });
 }
+
+#[test]
+fn a_function_knows_when_its_stub_has_gone() {
+    let vm = Vm::new();
+    let function = stub_for(&vm, Vec::new(), &[], |_| Ok(())).0.function();
+    assert_refused(unsafe { vm.mutator.call(&function, &[]) }, ErrorKind::Invalidated, &[]);
+}

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define ADDRESS(thing) ((size_t)(thing))
 
 #define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)

@@ -13,7 +13,7 @@ int main(void) {
         CHECK(count == 0 && status.modules == 0);
         return puts(stackmap_error_message()) < 0;
     }
-    managed *functions[] = {FUNCTIONS};
+    managed *const functions[] = {FUNCTIONS};
     for (size_t i = 0; count > 0 && i < COUNT(functions); i++)
         exercise(ADDRESS(functions[i]));
     printf("registered %zu\n", count);

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use stackmap_llvm::inkwell::context::Context;
 use stackmap_llvm::inkwell::support::error_handling::install_fatal_error_handler;
-use stackmap_llvm::{Compiler, Level, Options, Target, parse_ir};
+use stackmap_llvm::{Compiler, Level, Options, Target, parse_bitcode, parse_ir};
 
 /// Checks LLVM IR that has stack maps, and compiles it to an ELF object with a site table.
 #[derive(Parser)]
@@ -66,6 +66,15 @@ extern "C" fn give_up(reason: *const c_char) {
     std::process::exit(1);
 }
 
+extern "C" fn blame_bitcode(_signal: i32) {
+    const MESSAGE: &str = "error: LLVM crashed on the bitcode, which is probably damaged\n";
+    // SAFETY: both calls are allowed in a signal handler.
+    unsafe {
+        libc::write(2, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        libc::_exit(1);
+    }
+}
+
 fn main() -> ExitCode {
     // SAFETY: no other thread is using LLVM yet, and the handler does not return or unwind.
     unsafe { install_fatal_error_handler(give_up) };
@@ -82,7 +91,18 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     let input = arguments.input.display();
     let ir = read(&arguments.input).map_err(|error| format!("cannot read {input}: {error}"))?;
     let context = Context::create();
-    let module = parse_ir(&context, &ir, &input.to_string())?;
+    let module = if let [b'B' | 0xde, b'C' | 0xc0, ..] = ir[..] {
+        // SAFETY: nothing can show that the file is whole, so a crash is turned into an error. The
+        // handler only writes and exits.
+        unsafe {
+            for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, libc::SIGILL, libc::SIGFPE] {
+                libc::signal(signal, blame_bitcode as *const () as libc::sighandler_t);
+            }
+            parse_bitcode(&context, &ir, &input.to_string())?
+        }
+    } else {
+        parse_ir(&context, &ir, &input.to_string())?
+    };
     let target = match &arguments.target {
         Some(target) => target.parse()?,
         None => Target::of(&module)?.unwrap_or(Target::HOST),

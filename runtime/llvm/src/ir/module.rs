@@ -17,7 +17,10 @@ fn symbol(name: &str) -> CString {
 }
 
 /// inkwell's parser leaks its input with LLVM 22.
-pub(crate) fn parse<'ctx>(
+///
+/// # Safety
+/// Any bitcode is undamaged.
+pub(crate) unsafe fn parse<'ctx>(
     context: &'ctx inkwell::context::Context,
     ir: &[u8],
     name: &str,

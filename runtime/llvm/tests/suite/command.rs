@@ -35,7 +35,14 @@ fn line_ends_a_byte_order_mark_and_bitcode_change_nothing() {
         parse(&context, &format!("source_filename = \"same\"\n{GOOD}"))
             .write_bitcode_to_path(&bitcode)
     );
-    assert_eq!(object(&[], &std::fs::read(bitcode).unwrap()).0, plain.0);
+    let bitcode = std::fs::read(bitcode).unwrap();
+    assert_eq!(object(&[], &bitcode).0, plain.0);
+    assert!(stackmap_llvm::parse_ir(&context, &bitcode, "f.bc").is_err());
+    for bit in (32..8 * bitcode.len()).step_by(293) {
+        let mut damaged = bitcode.clone();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        assert!(matches!(llc(&["-", "--check"], &damaged).status.code(), Some(0 | 1)), "bit {bit}");
+    }
 }
 
 #[test]
