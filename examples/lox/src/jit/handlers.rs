@@ -9,7 +9,6 @@ use crate::value::Value;
 use crate::vm::Vm;
 
 pub const COLLECT: &str = "collect";
-pub const CONCATENATE: &str = "concatenate";
 pub const PERFORM: &str = "perform";
 
 /// The parameters of a function's entry: the closure, `this`, and the arguments.
@@ -62,12 +61,6 @@ pub fn define_runtime_functions(runtime: &Runtime) -> Result<()> {
         })
     })?;
     Ok(())
-}
-
-/// A leaf function: it never collects, so it is an ordinary call. On an error it gives
-/// `Value::ABSENT`, and the interpreter will find the error again.
-pub extern "C" fn concatenate(left: Value, right: Value) -> Value {
-    Vm::current().concatenate(left, right).unwrap_or(Value::ABSENT)
 }
 
 /// Copies a call's arguments to a new window of registers, and gives `work` its base.

@@ -3,6 +3,7 @@
 mod caches;
 mod deopt;
 mod handlers;
+mod leaves;
 mod liveness;
 mod statistics;
 mod translate;

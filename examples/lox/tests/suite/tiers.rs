@@ -56,7 +56,7 @@ fn caches_stop_missing_whatever_the_number_of_shapes() {
 fn without_caches_no_site_is_filled() {
     let run = warm("--no-ic", &ring(3));
     assert_eq!(run.prints("1000\n").count("polymorphic sites") + run.count("monomorphic sites"), 0);
-    assert!(run.count("cache misses") > 900);
+    assert_eq!(run.count("loops compiled"), 1);
 }
 
 #[test]

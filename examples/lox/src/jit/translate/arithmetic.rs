@@ -5,7 +5,7 @@ use super::state::Kind;
 use super::{Flow, Translator};
 use crate::bytecode::{Event, Operator};
 use crate::heap::ShapeId;
-use crate::jit::handlers::CONCATENATE;
+use crate::jit::leaves::CONCATENATE;
 use crate::value::Value;
 
 impl<'c> Translator<'_, 'c> {
@@ -96,10 +96,7 @@ impl<'c> Translator<'_, 'c> {
         self.poll();
         // A string may be of any size, so the next allocation has to poll again.
         self.state.has_polled = false;
-        let (ir, value) = (&self.ir, self.ir.reference);
-        let leaf = ir.emit.leaf_function(CONCATENATE, value.fn_type(&[value.into(); 2], false));
-        let call = ir.emit.leaf_call(leaf.expect("it has one signature"));
-        let string = ir.result_of(call.arguments(&[left, right].map(|it| ir.tagged(it).into())));
+        let string = self.leaf(CONCATENATE, self.ir.reference, [left, right]);
         let string = self.guard_present(Operand::Tagged(string));
         self.state.learn(string, Kind::Fixed(ShapeId::STRING));
         string

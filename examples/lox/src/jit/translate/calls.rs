@@ -1,16 +1,19 @@
 //! Calls: inlined, direct to a stub, or through a cache.
 
 use stackmap_llvm::Holds;
+use stackmap_llvm::inkwell::IntPredicate;
 use stackmap_llvm::inkwell::values::BasicValueEnum;
 
-use super::ir::{NIL, Operand};
+use super::ir::{LIKELY, NIL, Operand};
 use super::{Flow, Frame, Translator};
 use crate::bytecode::{CLOSURE, Event, Function, THIS};
 use crate::heap::{Object, ShapeId};
+use crate::jit::leaves::FIND_ENTRY;
 use crate::jit::liveness::Registers;
 use crate::jit::unit::Region;
 use crate::names::Name;
 use crate::shape::{Method, Property, Shape};
+use crate::value::Value;
 
 /// A function of up to this many instructions takes no more IR than a call to it.
 const TINY: usize = 8;
@@ -89,7 +92,7 @@ impl<'c> Translator<'_, 'c> {
                     None => Err(self.deoptimize()),
                 }
             }
-            _ => Ok(self.call_cache(callee, NIL)),
+            _ => self.call_unknown(callee, NIL),
         }
     }
 
@@ -99,10 +102,8 @@ impl<'c> Translator<'_, 'c> {
         let callee = match self.property(receiver, name)? {
             Some(Property::Method(method)) => return self.call_method(&method, receiver),
             Some(Property::Field(place)) => self.load_field(receiver, place),
-            _ if saw_only_fields && self.guesses.types && !self.vm.options.no_ic => {
-                self.cached_field(receiver)
-            }
-            _ => return Ok(self.call_cache(NIL, receiver)),
+            _ if saw_only_fields && self.guesses.types => self.cached_field(receiver),
+            _ => return self.call_unknown(NIL, receiver),
         };
         self.call(callee)
     }
@@ -150,6 +151,30 @@ impl<'c> Translator<'_, 'c> {
             .chain(arguments)
             .map(|value| self.ir.tagged(value).into())
             .collect()
+    }
+
+    /// Under `--no-ic` a call looks its callee up each time, and misses only if that finds no code.
+    fn call_unknown(&mut self, callee: Operand<'c>, this: Operand<'c>) -> Flow<Operand<'c>> {
+        if !self.vm.options.no_ic {
+            return Ok(self.call_cache(callee, this));
+        }
+        self.guard_stack();
+        let (arguments, emit, value) =
+            (self.arguments(callee, this), self.ir.emit, self.ir.reference);
+        let entry = self.leaf(FIND_ENTRY, self.ir.pointer, [callee, this]);
+        let absent = self.ir.integer(Value::ABSENT.0).const_to_pointer(self.ir.pointer);
+        let call =
+            emit.indirect_call(value.fn_type(&vec![value.into(); arguments.len()], false), entry);
+        self.either(
+            self.ir.compare_pointers(IntPredicate::NE, entry, absent),
+            LIKELY,
+            |it, is_found| {
+                Ok(match is_found {
+                    true => it.call_out(|id| call.clone().id(id).arguments(&arguments)),
+                    false => it.call_cache(callee, this),
+                })
+            },
+        )
     }
 
     fn call_cache(&mut self, callee: Operand<'c>, this: Operand<'c>) -> Operand<'c> {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use stackmap_llvm::SiteBuilder;
 use stackmap_llvm::inkwell::IntPredicate;
 use stackmap_llvm::inkwell::basic_block::BasicBlock;
-use stackmap_llvm::inkwell::values::{BasicValueEnum, IntValue};
+use stackmap_llvm::inkwell::types::PointerType;
+use stackmap_llvm::inkwell::values::{BasicValueEnum, IntValue, PointerValue};
 
 use super::ir::{ABSENT, LIKELY, Operand};
 use super::state::{Checkpoint, Kind};
@@ -177,6 +178,21 @@ impl<'m, 'c> Translator<'m, 'c> {
             self.ir.result_of(self.with_state(site(frames[frames.len() - 1].0.into()), &frames));
         self.state.forget_heap();
         Operand::Tagged(result)
+    }
+
+    /// Calls a leaf function, with the current instruction and two values.
+    pub(super) fn leaf(
+        &self,
+        name: &str,
+        result: PointerType<'c>,
+        values: [Operand<'c>; 2],
+    ) -> PointerValue<'c> {
+        let (ir, value) = (&self.ir, self.ir.reference.into());
+        let leaf =
+            ir.emit.leaf_function(name, result.fn_type(&[ir.pointer.into(), value, value], false));
+        let [first, second] = values.map(|value| ir.tagged(value).into());
+        let call = ir.emit.leaf_call(leaf.expect("each name has one signature"));
+        ir.result_of(call.arguments(&[ir.address(self.at()).into(), first, second]))
     }
 
     /// Has the VM do the current instruction.

@@ -17,7 +17,7 @@ use stackmap_llvm::inkwell::module::Module;
 use stackmap_runtime::LoadOptions;
 
 use super::Jit;
-use super::handlers::{CONCATENATE, concatenate};
+use super::leaves;
 use super::unit::{Region, Unit};
 use crate::bytecode::{
     CLOSURE, Capture, FIRST_PARAMETER, Function, Instruction, Op, Register, THIS,
@@ -118,7 +118,7 @@ pub fn translate<'c>(
         callers: Vec::new(),
         instructions: 0,
         assumed: Vec::new(),
-        links: LoadOptions::new().symbol(CONCATENATE, concatenate as *const () as usize),
+        links: leaves::links(),
         callees: Vec::new(),
     };
     translator.body(region.instructions(vm));

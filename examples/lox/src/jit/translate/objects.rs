@@ -14,6 +14,7 @@ use crate::bytecode::Event;
 use crate::global::Global;
 use crate::heap::{Object, ShapeId, WORD};
 use crate::jit::handlers::COLLECT;
+use crate::jit::leaves::ACCESS;
 use crate::names::Name;
 use crate::shape::{Method, Place, Property, Shape};
 
@@ -185,6 +186,9 @@ impl<'c> Translator<'_, 'c> {
 
     /// A cache that gives a field, or `Value::ABSENT`.
     fn load_cache(&self, receiver: Operand<'c>) -> Operand<'c> {
+        if self.vm.options.no_ic {
+            return Operand::Tagged(self.leaf(ACCESS, self.ir.reference, [receiver, NIL]));
+        }
         let site = self
             .ir
             .emit
@@ -207,7 +211,6 @@ impl<'c> Translator<'_, 'c> {
                 let closure = self.closure_of(&method);
                 self.allocate(method.function.bound_shape, &[closure, receiver])
             }
-            _ if self.vm.options.no_ic => self.perform(receiver, NIL),
             _ if self.guesses.types && !self.at().has_seen(Event::Method) => {
                 self.cached_field(receiver)
             }
@@ -244,12 +247,17 @@ impl<'c> Translator<'_, 'c> {
                 let (object, slot) = self.locate(receiver, write.place);
                 self.store_slot(receiver, object, slot, value);
             }
-            None if self.vm.options.no_ic => _ = self.perform(receiver, value),
             None => {
-                let arguments = [owner.into(), self.ir.tagged(value).into()];
-                let site = self.ir.emit.patchpoint(self.position().into()).arguments(&arguments);
-                self.ir.site(site.holds(Holds::transitions(self.cases())));
-                self.write_barrier(owner, value);
+                if self.vm.options.no_ic {
+                    let stored = self.leaf(ACCESS, self.ir.reference, [receiver, value]);
+                    self.guard_present(Operand::Tagged(stored));
+                } else {
+                    let arguments = [owner.into(), self.ir.tagged(value).into()];
+                    let site =
+                        self.ir.emit.patchpoint(self.position().into()).arguments(&arguments);
+                    self.ir.site(site.holds(Holds::transitions(self.cases())));
+                    self.write_barrier(owner, value);
+                }
                 self.state.note_side_effect();
                 self.state.forget_shapes(None);
                 self.state.memory.retain(|(location, _)| matches!(location, Location::Global(_)));
