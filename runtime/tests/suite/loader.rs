@@ -76,8 +76,7 @@ define i64 @f(i64 %x) {
 }";
     let (vm, space) = (Vm::new(), CodeSpace::new(Mapping::Dual, usize::MAX));
     let away = (Vm::new as *const () as usize).abs_diff(1 << 35);
-    let far =
-        space.code(host::THUNK, 16, &Reach::anywhere().near(away..away, 1 << 30)).unwrap();
+    let far = space.code(host::THUNK, 16, &Reach::anywhere().near(away..away, 1 << 30)).unwrap();
     unsafe { far.text().write(far.start(), &host::thunk(libc::labs as *const () as usize, None)) }
         .unwrap();
     let code = vm.load(&Build::usual().stock(ir), &LoadOptions::new().symbol("far", far.start()));
