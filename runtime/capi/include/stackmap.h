@@ -385,7 +385,8 @@ typedef struct {
     size_t size;
     // The result. It starts as a zero `i64`, so for any scalar it is enough to set `bits`.
     stackmap_value value;
-    // If it is set, the call goes on to the function at this address, with its arguments.
+    // If it is set, the call goes on to the function at this address, with its arguments. The
+    // function must still be loaded when the handler returns.
     size_t forward;
 } stackmap_reply;
 
