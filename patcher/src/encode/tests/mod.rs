@@ -157,7 +157,9 @@ fn cases_do_what_they_mean_inline_and_in_stubs<I: Interpreted>(seed: u64) {
     }
     let cases: Vec<_> = cases.iter().collect();
     let (inline, rest) = cases.split_at(scene.rng.usize(..=cases.len()));
-    let slack = scene.rng.usize(..48).next_multiple_of(I::ALIGNMENT);
+    // Now and then, more spare bytes than a short branch can cross.
+    let most_slack = [48, 48, 200][scene.rng.usize(..3)];
+    let slack = scene.rng.usize(..most_slack).next_multiple_of(I::ALIGNMENT);
 
     let body = |layout: &Layout| {
         if inline.is_empty() {

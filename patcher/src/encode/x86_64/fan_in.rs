@@ -3,11 +3,13 @@
 //! ```text
 //!       lea r11, [object + 16];  cmp shape, A;  je  found
 //!       lea r11, [object + 24];  cmp shape, B;  jne failure
+//!       ...the site's spare bytes...
 //!   found:
 //!       mov result, [r11]
 //! ```
 //!
-//! A hit takes at most one branch, where a chain takes one for every case that it passes.
+//! A hit takes at most one branch, where a chain takes one for every case that it passes. The
+//! spare bytes come before `found`, so that the same branch gets past them.
 
 use super::instructions::Place::Memory;
 use super::instructions::*;
@@ -105,18 +107,23 @@ pub(super) fn emit(
             branches.push(branch_ahead(code, EQUAL));
         }
     }
-    branches.into_iter().for_each(|branch| land_here(code, branch));
+    let (start, found) = (code.bytes.len(), Memory(R11, 0));
     match ending {
-        Choice::Load(_) => transfer(
-            code,
-            operands.result.expect("`Case::check` saw a result"),
-            Memory(R11, 0),
-            false,
-        ),
-        Choice::Store(store) => {
-            transfer(code, operands.argument(store.value), Memory(R11, 0), true)
+        Choice::Load(_) => {
+            transfer(code, operands.result.expect("`Case::check` saw a result"), found, false);
         }
+        Choice::Store(store) => transfer(code, operands.argument(store.value), found, true),
         Choice::Call(_) => {}
     }
+    let access: arrayvec::ArrayVec<u8, 15> = code.bytes.drain(start..).collect();
+    if let Some(first) = branches.first().filter(|_| is_body) {
+        let spare = exits.tail.saturating_sub(code.here() + access.len() + X86_64::SKIP_TAIL);
+        if start + spare - first <= i8::MAX as usize {
+            X86_64::run_out(code, code.here() + spare, true);
+            X86_64::nops(code, start + spare - code.bytes.len());
+        }
+    }
+    branches.into_iter().for_each(|branch| land_here(code, branch));
+    code.put(&access);
     Some(())
 }
