@@ -37,7 +37,8 @@ pub fn chart(outcomes: &[Outcome]) -> String {
     }
     for (row, outcome) in outcomes.iter().enumerate() {
         let y = TOP + ROW_HEIGHT * row;
-        let label = format!("{}: {} / {}", outcome.name, outcome.ours.0, outcome.peer.0);
+        let label =
+            format!("{}: {} / {}", outcome.name, outcome.numerator.0, outcome.denominator.0);
         let (from, to) = (x(1.0), x(outcome.median()));
         let colour = if outcome.met() == Some(false) { "firebrick" } else { "steelblue" };
         lines.push(text(LABEL_WIDTH - 10.0, y + 15, "end", &label));

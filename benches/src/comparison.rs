@@ -30,8 +30,8 @@ struct Contender<'a> {
 }
 
 struct Ratio {
-    ours: usize,
-    peer: usize,
+    numerator: usize,
+    denominator: usize,
     target: Target,
 }
 
@@ -56,13 +56,13 @@ impl<'a> Comparison<'a> {
         self
     }
 
-    /// Reports the time of contender `ours` divided by that of `peer`, unit for unit.
-    pub fn ratio(mut self, ours: &str, peer: &str, target: Target) -> Self {
-        let [ours, peer] = [ours, peer].map(|name| {
+    /// Reports the time of contender `numerator` divided by that of `denominator`, unit for unit.
+    pub fn ratio(mut self, numerator: &str, denominator: &str, target: Target) -> Self {
+        let [numerator, denominator] = [numerator, denominator].map(|name| {
             let index = self.contenders.iter().position(|contender| contender.name == name);
             index.unwrap_or_else(|| panic!("`{}` has no contender `{name}`", self.name))
         });
-        self.ratios.push(Ratio { ours, peer, target });
+        self.ratios.push(Ratio { numerator, denominator, target });
         self
     }
 
@@ -121,14 +121,16 @@ impl<'a> Comparison<'a> {
             return Vec::new();
         };
         let outcome = |ratio: &Ratio| {
-            let (ours, peer) = (&self.contenders[ratio.ours], &self.contenders[ratio.peer]);
-            let [our_times, peer_times] = [ours, peer].map(|it| &it.times[warm_up_rounds..]);
-            let ratios: Vec<f64> = our_times.iter().zip(peer_times).map(|(a, b)| a / b).collect();
+            let (numerator, denominator) =
+                (&self.contenders[ratio.numerator], &self.contenders[ratio.denominator]);
+            let [dividends, divisors] =
+                [numerator, denominator].map(|it| &it.times[warm_up_rounds..]);
+            let ratios: Vec<f64> = dividends.iter().zip(divisors).map(|(a, b)| a / b).collect();
             Outcome {
                 name: self.name.clone(),
                 unit: self.unit.clone(),
-                ours: (ours.name.clone(), quartiles(our_times)[1]),
-                peer: (peer.name.clone(), quartiles(peer_times)[1]),
+                numerator: (numerator.name.clone(), quartiles(dividends)[1]),
+                denominator: (denominator.name.clone(), quartiles(divisors)[1]),
                 quartiles: quartiles(&ratios),
                 target: ratio.target,
             }
@@ -174,9 +176,9 @@ mod tests {
     fn a_ratio_is_per_unit_and_leaves_out_the_warm_up() {
         let mut costs = [900, 30, 10, 50, 20, 40].into_iter();
         let mut comparison = Comparison::new("name", "unit")
-            .contender("ours", 1, |n| Duration::from_nanos(n * costs.next().unwrap()))
-            .contender("peer", 10, |n| Duration::from_nanos(n * 1000))
-            .ratio("ours", "peer", Target::AtMost(0.25))
+            .contender("a", 1, |n| Duration::from_nanos(n * costs.next().unwrap()))
+            .contender("b", 10, |n| Duration::from_nanos(n * 1000))
+            .ratio("a", "b", Target::AtMost(0.25))
             .rounds(5);
         assert_eq!(comparison.round(&[7, 3], 2), Duration::from_nanos(1800));
         assert!(comparison.outcomes().is_empty());
@@ -184,7 +186,7 @@ mod tests {
             comparison.round(&[7, 3], 2);
         }
         let outcome = comparison.outcomes().remove(0);
-        assert_eq!((outcome.ours.1, outcome.peer.1), (30.0, 100.0));
+        assert_eq!((outcome.numerator.1, outcome.denominator.1), (30.0, 100.0));
         assert_eq!(outcome.quartiles, [0.2, 0.3, 0.4]);
         assert_eq!(outcome.met(), Some(false));
     }

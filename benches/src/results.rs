@@ -23,8 +23,8 @@ pub struct Outcome {
     pub(crate) name: String,
     pub(crate) unit: String,
     /// A contender's name, and its median nanoseconds a unit.
-    pub(crate) ours: (String, f64),
-    pub(crate) peer: (String, f64),
+    pub(crate) numerator: (String, f64),
+    pub(crate) denominator: (String, f64),
     /// Of the rounds' ratios.
     pub(crate) quartiles: [f64; 3],
     pub(crate) target: Target,
@@ -45,7 +45,7 @@ impl Outcome {
     }
 
     fn key(&self) -> [&str; 3] {
-        [&self.name, &self.ours.0, &self.peer.0]
+        [&self.name, &self.numerator.0, &self.denominator.0]
     }
 }
 

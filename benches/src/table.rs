@@ -4,8 +4,7 @@ use std::fmt;
 
 use crate::results::{Outcome, Target};
 
-const HEADINGS: [&str; 7] =
-    ["Comparison", "Ours", "Peer", "Ratio", "Quartiles", "Target", "Result"];
+const HEADINGS: [&str; 7] = ["Comparison", "A", "B", "A / B", "Quartiles", "Target", "Result"];
 
 /// One row for each outcome, with the columns aligned for reading in a terminal.
 pub fn table(outcomes: &[Outcome]) -> String {
@@ -27,8 +26,8 @@ fn cells(outcome: &Outcome) -> [String; 7] {
     let timed = |(name, nanoseconds): &(String, f64)| format!("{name}: {}", time(*nanoseconds));
     [
         format!("{}, per {}", outcome.name, outcome.unit),
-        timed(&outcome.ours),
-        timed(&outcome.peer),
+        timed(&outcome.numerator),
+        timed(&outcome.denominator),
         median,
         format!("{low} to {high}"),
         match outcome.target {
