@@ -27,7 +27,8 @@ use crate::value::{Value, is_vector};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Case {
-    pub(super) code: patcher::Case,
+    /// Boxed, since a case is moved a dozen times on its way to a site.
+    pub(super) code: Box<patcher::Case>,
     /// A bit for each guard, then for the transition and the constant.
     references: u8,
     pub(super) keys: ArrayVec<u64, 4>,
@@ -236,7 +237,7 @@ impl Case {
     }
 
     pub(super) fn references(&mut self) -> impl Iterator<Item = &mut u64> {
-        let patcher::Case { guards, transition, outcome, .. } = &mut self.code;
+        let patcher::Case { guards, transition, outcome, .. } = &mut *self.code;
         let constant =
             if let Outcome::Constant(bits) = outcome { Some((CONSTANT, bits)) } else { None };
         let guards = guards.iter_mut().map(|guard| &mut guard.value).enumerate();

@@ -85,7 +85,7 @@ impl Cache {
         batch: &mut Batch<'_>,
     ) -> Result<(), patcher::Error> {
         let mut cases: ArrayVec<_, { MOST_CASES + 1 }> =
-            self.cases.iter().map(|held| &held.case.code).collect();
+            self.cases.iter().map(|held| &*held.case.code).collect();
         let probes: ArrayVec<_, MOST_TABLES> =
             self.tables.iter().map(|&id| tables.probe(id)).collect();
         if cases.is_empty() && probes.is_empty() {
