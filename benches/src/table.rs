@@ -52,6 +52,7 @@ fn time(nanoseconds: f64) -> String {
 }
 
 pub(crate) fn three_digits(value: f64) -> String {
-    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize;
+    // 0.9996 rounds up into the next decade.
+    let decimals = (2.0 - (value / 0.9995).log10().floor()).clamp(0.0, 6.0) as usize;
     format!("{value:.decimals$}")
 }
