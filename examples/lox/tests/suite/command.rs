@@ -11,9 +11,9 @@ fn a_missing_file_and_a_wrong_flag_have_their_exit_codes() {
 
 #[test]
 fn the_repl_keeps_its_globals_and_survives_errors() {
-    let session = "var a = 1;\nprint a +;\nprint -nil;\r\nfun f() { return a; }\nprint f();\nvar a = 2;\nprint f();";
+    let typed = "var a = 1;\nprint a +;\nprint -nil;\r\nfun f() { return a; }\nprint f();\nvar a = 2;\nprint f();";
     for mode in MODES {
-        let run = Run::of(lox(mode), session.as_bytes());
+        let run = Run::of(lox(mode), typed.as_bytes());
         let errors = "[line 1] Error at ';': Expect expression.\nOperand must be a number.\n[line 1] in script\n";
         assert_eq!(run.prints("1\n2\n").errors, errors);
     }
@@ -21,10 +21,9 @@ fn the_repl_keeps_its_globals_and_survives_errors() {
 
 #[test]
 fn a_later_literal_equals_a_string_that_was_built() {
-    let session =
-        "var built = \"a\" + \"b\";\nprint built == \"ab\";\nprint \"a\" + \"b\" == built;";
+    let typed = "var built = \"a\" + \"b\";\nprint built == \"ab\";\nprint \"a\" + \"b\" == built;";
     for mode in MODES {
-        Run::of(lox(mode), session.as_bytes()).prints("true\ntrue\n");
+        Run::of(lox(mode), typed.as_bytes()).prints("true\ntrue\n");
     }
 }
 
