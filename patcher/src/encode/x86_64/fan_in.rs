@@ -119,6 +119,7 @@ pub(super) fn emit(
     if let Some(first) = branches.first().filter(|_| is_body) {
         let spare = exits.tail.saturating_sub(code.here() + access.len() + X86_64::SKIP_TAIL);
         if start + spare - first <= i8::MAX as usize {
+            // The last case slides or jumps to `found`, as a call would to the tail.
             X86_64::run_out(code, code.here() + spare, true);
             X86_64::nops(code, start + spare - code.bytes.len());
         }
