@@ -307,14 +307,21 @@ impl Caches {
                 Holder::Site(site) => site,
             };
             let (cache, shared) = self.parts(site).expect("it is linked");
-            let before = cache.cases.clone();
-            cache
-                .cases
-                .retain_mut(|held| keep(held) || (shared.links.remove(holder, held), false).1);
-            if cache.cases.len() < before.len() {
+            let (mut is_lost, mut is_changed) = (false, false);
+            cache.cases.retain_mut(|held| {
+                let before = patcher::Case::clone(&held.case.code);
+                let is_kept = keep(held);
+                if !is_kept {
+                    shared.links.remove(holder, held);
+                }
+                is_lost |= !is_kept;
+                is_changed |= *held.case.code != before;
+                is_kept
+            });
+            if is_lost {
                 cache.note_lost_case();
             }
-            if cache.cases != before {
+            if is_lost || is_changed {
                 shared.shrink(site, cache, batch);
             }
         }
