@@ -16,7 +16,7 @@ use std::sync::Arc;
 use crate::encode::{self, Code, Exits, Host, Isa};
 use crate::{Block, CodeSpace, Error, Operands, Reach, Text, host};
 
-/// What [`PatchSite::arm`] needs to know.
+/// What [`PatchSite::prepare`] needs to know.
 #[derive(Debug)]
 pub struct SiteSpec {
     /// The reserved bytes.
@@ -25,7 +25,7 @@ pub struct SiteSpec {
     pub operands: Operands,
     /// What the site calls when nothing matches.
     pub fallback: usize,
-    /// Never change an instruction once the site is armed: jump through a word of data instead.
+    /// Never change an instruction once the site is prepared: jump through a word of data instead.
     pub data_only: bool,
 }
 
@@ -63,7 +63,7 @@ impl PatchSite {
     ///
     /// # Safety
     /// The bytes are a site that no thread can reach yet, and stay mapped while it is patched.
-    pub unsafe fn arm(space: &CodeSpace, spec: SiteSpec) -> Result<Self, Error> {
+    pub unsafe fn prepare(space: &CodeSpace, spec: SiteSpec) -> Result<Self, Error> {
         let Range { start, end } = spec.text.addresses();
         let (needed, available) = (Self::smallest(spec.data_only), end - start);
         if available < needed {

@@ -13,66 +13,52 @@
 //! | speculate | [`Assumption`], [`LoadOptions::on_deopt`], [`Deopt`] |
 //! | compile on first call | [`Runtime::lazy_stub`] |
 //! | use code that is already mapped | [`Runtime::register_process`], [`Runtime::register_jit`] |
+//! | see what it is doing | any logger of the `log` crate, on the targets `stackmap::*` |
+
+// A folder imports only from those that are listed after it, and from the files after them.
+mod publish;
+mod runtime;
+
+mod handlers;
+
+mod code;
+
+mod threads;
+
+mod state;
+
+mod stack;
+
+mod cache;
+
+mod module;
+
+mod image;
 
 mod arch;
-mod arm;
-mod attachment;
-mod cache;
-mod call;
-mod code;
-mod debug;
-mod describe;
-mod error;
-mod exit;
-mod foreign;
-mod fork;
-mod frame;
-mod function;
-mod handshake;
-mod image;
-mod invalidate;
-mod lazy;
-mod load;
-mod loader;
-mod module;
-mod mutator;
-mod options;
-mod reply;
-mod roots;
-mod runtime;
-mod shared;
-mod site;
-mod stops;
-mod thread;
-mod unwind;
-mod value;
-mod walk;
-mod world;
-mod writer;
+mod os;
 
-// The handshake takes these from here, so that its model test can give it others.
-use parking_lot::{Condvar, Mutex};
+mod error;
+mod events;
+mod function;
+mod ids;
+mod options;
+mod value;
 
 pub use cache::{CacheState, Case};
-pub use call::{Call, Deopt, DeoptReason, Miss};
-pub use code::Code;
-pub use describe::SiteDescription;
+pub use code::{Assumption, Code, Site};
 pub use error::{Error, ErrorKind};
-pub use frame::{Frame, Values};
 pub use function::Function;
-pub use invalidate::Assumption;
-pub use lazy::LazyStub;
-pub use load::LoadOptions;
-pub use mutator::Mutator;
+pub use handlers::{Call, Deopt, DeoptReason, LazyStub, Miss, Reply};
+pub use module::SiteDescription;
 pub use options::Options;
-pub use reply::Reply;
-pub use roots::{Root, RootSet};
+pub use publish::LoadOptions;
 pub use runtime::{Runtime, Status};
-pub use site::Site;
+pub use stack::{Frame, Root, RootSet, Values};
 pub use stackmap_parser::sites::{SiteKind, ValueType};
 pub use stackmap_patcher::{Barrier, Mapping};
+pub use threads::{Mutator, World};
 pub use value::Value;
-pub use world::World;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -1,34 +1,26 @@
 //! The entry point.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 
 use stackmap_parser::sites::ValueType;
-use stackmap_patcher::{Barrier, CodeSpace, Mapping, Patcher, Reach};
+use stackmap_patcher::{Barrier, CodeSpace, Mapping};
 
-use crate::attachment::Attachment;
-use crate::cache::{Caches, Case, Key, MOST_CASES};
-use crate::call::Call;
-use crate::code::Code;
-use crate::debug::PerfMap;
+use crate::arch;
+use crate::cache::{Case, Key, MOST_CASES};
+use crate::code::{Assumption, Code, Site, add_case};
 use crate::error::{Cause, Error, Result, bail, error};
-use crate::exit::RuntimeFunction;
-use crate::foreign::{self, Linked};
 use crate::function::Function;
-use crate::invalidate::Assumption;
-use crate::lazy::LazyStub;
-use crate::load::{self, LoadOptions};
-use crate::mutator::Mutator;
+use crate::handlers::{Call, LazyStub, Reply, make_thunks, runtime_function_thunk};
+use crate::image::{Linked, jit_image};
 use crate::options::Options;
-use crate::reply::Reply;
-use crate::shared::{Defined, Shared};
-use crate::site::{self, Site};
-use crate::writer::Writer;
-use crate::{arch, arm, exit, fork};
+use crate::publish::{self, LoadOptions};
+use crate::state::{Core, Defined};
+use crate::threads::{Attachment, Mutator, watch_forks};
 
 /// Loaded code, its caches, and the threads that run it. Clones are the same runtime.
 #[derive(Clone)]
-pub struct Runtime(Arc<Shared>);
+pub struct Runtime(Arc<Core>);
 
 /// A snapshot of a runtime's mode and use of memory.
 #[derive(Clone, Copy, Debug)]
@@ -84,34 +76,10 @@ impl Runtime {
             options.mapping = Mapping::Private;
         }
         let space = CodeSpace::new(options.mapping, options.code_limit);
-        let (thunks, thunk_memory) = exit::thunks(&space)?;
-        let perf_map = options.perf_map.then(PerfMap::new).transpose()?.map(Arc::new);
-        if let Some(perf_map) = &perf_map {
-            perf_map.add(thunk_memory.text().addresses(), "stackmap runtime thunks");
-        }
-        let (patcher, caches) = (
-            Patcher::new(space.clone(), options.barrier),
-            Caches::new(options.polymorphic_limit, perf_map.clone()),
-        );
-        let mut writer = Writer::new(patcher, caches);
-        // Most code can reach this one, so a load that fails leaves none behind.
-        writer.poll_word(&space, &Reach::anywhere())?;
-        let shared = Arc::new(Shared {
-            writer: Mutex::new(writer),
-            registry: Default::default(),
-            handshake: Default::default(),
-            poll: Default::default(),
-            has_retired: Default::default(),
-            clears: Default::default(),
-            functions: Default::default(),
-            options,
-            space,
-            thunks,
-            _thunk_memory: thunk_memory,
-            perf_map,
-        });
-        fork::watch(&shared);
-        Ok(Self(shared))
+        let thunks = make_thunks(&space)?;
+        let core = Arc::new(Core::new(options, space, thunks)?);
+        watch_forks(&core);
+        Ok(Self(core))
     }
 
     /// Attaches the current thread, or gives another handle if it is attached already.
@@ -122,7 +90,7 @@ impl Runtime {
         Attachment::attach(&self.0).map(Mutator)
     }
 
-    /// Loads and links a relocatable ELF object, and arms its sites. On an error nothing stays mapped.
+    /// Loads and links a relocatable ELF object, and prepares its sites. On an error nothing stays mapped.
     ///
     /// # Errors
     /// If the object is malformed or over 32 MiB of code, a symbol cannot be resolved, a site
@@ -136,11 +104,11 @@ impl Runtime {
     /// dropped or invalidated.
     pub unsafe fn load(&self, object: &[u8], options: &LoadOptions) -> Result<Code> {
         // SAFETY: the caller's promise.
-        unsafe { load::load(&self.0, object, options) }
+        unsafe { publish::load(&self.0, object, options) }
     }
 
     /// Registers the executable and each shared library that has stack maps and is not yet
-    /// registered, and arms their sites in place. Call it again after `dlopen`.
+    /// registered, and prepares their sites in place. Call it again after `dlopen`.
     ///
     /// # Errors
     /// As [`register_linked`](Self::register_linked). Then this call has registered nothing.
@@ -157,7 +125,7 @@ impl Runtime {
             .collect()
     }
 
-    /// Registers the executable or shared library that holds `address`, and arms its sites in place.
+    /// Registers the executable or shared library that holds `address`, and prepares its sites in place.
     ///
     /// # Errors
     /// If it has no stack maps, or the linker has left one describing the wrong code, and as
@@ -176,17 +144,19 @@ impl Runtime {
             error!(
                 BadCode,
                 "{} has no stack maps; --gc-sections drops those that have no site table",
-                linked.path.display()
+                linked.path().display()
             )
         })
     }
 
+    /// # Safety
+    /// As [`register_linked`](Self::register_linked).
     unsafe fn register(&self, linked: &Linked, options: &LoadOptions) -> Result<Option<Code>> {
-        // SAFETY: the promises of the public functions.
+        // SAFETY: the caller's promise.
         let register = || unsafe {
-            linked.image()?.map(|image| load::register(&self.0, image, options)).transpose()
+            linked.image()?.map(|image| publish::register(&self.0, image, options)).transpose()
         };
-        register().map_err(|error: Error| error.about(linked.path.display()))
+        register().map_err(|error: Error| error.about(linked.path().display()))
     }
 
     /// Registers one object that another JIT has loaded and finalized, from the addresses of its
@@ -206,9 +176,7 @@ impl Runtime {
         options: &LoadOptions,
     ) -> Result<Code> {
         // SAFETY: the caller's promise.
-        unsafe {
-            load::register(&self.0, foreign::jit_image(stack_maps, eh_frame, site_table)?, options)
-        }
+        unsafe { publish::register(&self.0, jit_image(stack_maps, eh_frame, site_table)?, options) }
     }
 
     /// Defines a function that managed code calls by `name`, with the C convention, and that may
@@ -236,12 +204,10 @@ impl Runtime {
         parameters: &[ValueType],
         handler: impl Fn(&Call<'_>) -> R + Send + Sync + 'static,
     ) -> Result<Function> {
-        let function = RuntimeFunction::new(parameters, handler)
+        let thunk = runtime_function_thunk(&self.0.space, parameters, handler)
             .map_err(|error| error.about(format_args!("runtime function {name:?}")))?;
-        let function = Arc::new(function);
-        let thunk = exit::thunk(arch::leave_by_call, Arc::as_ptr(&function).cast());
-        let thunk = arm::place(&self.0.space, &thunk, &Reach::anywhere())?;
-        let defined = Arc::new(Defined { thunk, parameters: parameters.into(), _hook: function });
+        let addresses = thunk.addresses();
+        let defined = Arc::new(Defined { thunk, parameters: parameters.into() });
         self.0.write(|writer| {
             let mut functions = (**self.0.functions.load()).clone();
             if functions.insert(name.into(), defined.clone()).is_some() {
@@ -252,9 +218,9 @@ impl Runtime {
             Ok(())
         })?;
         if let Some(perf_map) = &self.0.perf_map {
-            perf_map.add(defined.thunk.text().addresses(), format_args!("thunk to {name}"));
+            perf_map.add(addresses.clone(), format_args!("thunk to {name}"));
         }
-        Ok(Function::from_address(defined.thunk.start()))
+        Ok(Function::from_address(addresses.start))
     }
 
     /// Makes a stub that calls `compile` when it has no code. The VM keeps the [`Code`] of the
@@ -299,18 +265,20 @@ impl Runtime {
         cases: impl IntoIterator<Item = (&'a Site, Case)>,
     ) -> Result<()> {
         let cases = Vec::from_iter(cases);
-        let failure = self.0.write(|writer| {
+        let mut first_failure = None;
+        self.0.write(|writer| {
             writer.patch(|caches, batch| {
-                let failures = cases.into_iter().filter_map(|(site, case)| {
-                    let added = site
-                        .key_in(&self.0)
-                        .and_then(|key| site::add(&self.0, key, case, |_| true, caches, batch));
-                    Some((site, added.err()?))
-                });
-                failures.reduce(|first, _| first)
-            })
+                for (site, case) in cases {
+                    let key = site.key_in(&self.0);
+                    let added =
+                        key.and_then(|key| add_case(&self.0, key, case, false, caches, batch));
+                    if let Err(error) = added {
+                        first_failure.get_or_insert((site, error));
+                    }
+                }
+            });
         });
-        failure.map_or(Ok(()), |(site, error)| Err(site.named(error)))
+        first_failure.map_or(Ok(()), |(site, error)| Err(site.named(error)))
     }
 
     /// Removes every case that [depends on](Case::depends_on) `key`. Call it after changing what
@@ -318,7 +286,7 @@ impl Runtime {
     pub fn clear_caches(&self, key: u64) {
         self.0.write(|writer| {
             self.0.clears.fetch_add(1, Ordering::Release);
-            writer.clear(Key::Vm(key));
+            writer.clear(Key::Vm(key), None);
         });
     }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use loom::cell::UnsafeCell;
 use loom::thread::spawn;
 
-#[path = "../src/handshake.rs"]
+#[path = "../src/state/handshake.rs"]
 mod handshake;
 use handshake::Handshake;
 

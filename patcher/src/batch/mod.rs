@@ -325,7 +325,7 @@ impl Drop for Batch<'_> {
     #[inline]
     fn drop(&mut self) {
         // The barrier worked when the readers were added, and the pages could be written when the
-        // sites were armed. If that has changed, sites would run code that is about to be freed.
+        // sites were prepared. If that has changed, sites would run code that is about to be freed.
         if let Err(error) = self.commit() {
             eprintln!("stackmap: cannot finish patching live code: {error}");
             std::process::abort();

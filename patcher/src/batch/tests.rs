@@ -34,7 +34,7 @@ impl Rig {
             let text = block.text().part(start..start + SITE_BYTES);
             let spec = SiteSpec { text, operands: Operands::default(), fallback: 1, data_only };
             // SAFETY: nothing runs the block, and the rig keeps it.
-            unsafe { PatchSite::arm(&space, spec) }.unwrap()
+            unsafe { PatchSite::prepare(&space, spec) }.unwrap()
         });
         Self { patcher: Patcher::new(space.clone(), Barrier::detect()), sites, space, block }
     }

@@ -105,7 +105,7 @@ fn handle(code: Code) -> Box<stackmap_code> {
     Box::new(stackmap_code(code))
 }
 
-/// Loads and links a relocatable ELF object, and arms its sites. The object is not used afterwards.
+/// Loads and links a relocatable ELF object, and prepares its sites. The object is not used afterwards.
 ///
 /// Its stack maps must be true of it, and each symbol must be what it takes it for. Enter it only
 /// through `stackmap_mutator_call`, and call no address in it once it is freed or invalidated.
@@ -128,7 +128,7 @@ pub unsafe extern "C" fn stackmap_runtime_load(
     })
 }
 
-/// Registers the executable or shared library that holds `address`, and arms its sites in place.
+/// Registers the executable or shared library that holds `address`, and prepares its sites in place.
 ///
 /// The rules of `stackmap_runtime_load` hold. Also, no thread may run its managed code until this
 /// returns, and it must stay mapped until `stackmap_code_unload` has succeeded.

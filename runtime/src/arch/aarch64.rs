@@ -166,6 +166,9 @@ macro_rules! each_register {
 
 /// The way out, which keeps every register but `x16` and `x17`. So a static link survives in
 /// either `x15` or `x18`, and a result's address in `x8`.
+///
+/// # Safety
+/// As any [`Trampoline`](super::Trampoline).
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn leave_keeping_all() {
     naked_asm!(
@@ -218,6 +221,9 @@ macro_rules! each_callee_saved {
 
 /// Calls managed code. Everything is restored from `x29`, so that it can also be resumed at the
 /// block's return address with any other register changed.
+///
+/// # Safety
+/// The block is valid until this returns, and `target` is sound to call with its arguments.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C-unwind" fn enter(block: *mut EntryBlock, target: usize) {
     naked_asm!(

@@ -2,6 +2,9 @@
 //!
 //! Every way out is the same: a thunk puts a [`Hook`] in a scratch register and jumps to a
 //! trampoline, which saves [`Registers`], runs the hook, and resumes from whatever they then hold.
+//!
+//! Invariants: registers go by their DWARF numbers, and both architectures offer the same items, so
+//! that no other folder needs a `cfg`.
 
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
@@ -12,10 +15,23 @@ pub(crate) use host::*;
 use stackmap_parser::sites::ValueType;
 use stackmap_parser::{Location, LocationKind};
 
+/// Saves the registers, runs the [`Hook`] that the scratch register points at, and restores them.
+///
+/// # Safety
+/// Only a thunk may jump to one, from a call that managed code made.
+pub(crate) type Trampoline = unsafe extern "C" fn();
+
 /// What a trampoline runs. It may be the first field of something larger.
 #[repr(C)]
 pub(crate) struct Hook {
     pub(crate) run: unsafe extern "C" fn(*const Hook, *mut Registers),
+}
+
+/// An argument or result, and where it is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Located {
+    pub(crate) location: Location,
+    pub(crate) ty: ValueType,
 }
 
 /// The arguments and results of [`enter`], and the place that it returns to.
@@ -52,14 +68,14 @@ pub(crate) fn argument_locations(
             Vector16 | References2 => (vectors.next(), 16),
             _ => return None,
         };
-        let kind = register.map_or_else(
-            || {
+        let kind = match register {
+            Some(register) => LocationKind::Register { register, bit_offset: 0 },
+            None => {
                 let offset = stack.next_multiple_of(size.into());
                 stack = offset + u32::from(size);
                 LocationKind::Indirect { register: SP, offset: offset as i32 }
-            },
-            |register| LocationKind::Register { register, bit_offset: 0 },
-        );
+            }
+        };
         Some(Location { size, kind })
     })
 }

@@ -254,6 +254,9 @@ macro_rules! trampoline {
 }
 
 /// The way out of a C call: of the vector registers, it keeps only the arguments' low 16 bytes.
+///
+/// # Safety
+/// As any [`Trampoline`](super::Trampoline).
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn leave_by_call() {
     trampoline!(
@@ -267,6 +270,9 @@ pub(crate) unsafe extern "C" fn leave_by_call() {
 
 /// The way out that keeps every register. Unlike plain moves, `xrstor` leaves unused upper halves
 /// marked as unused, so later SSE code runs at full speed.
+///
+/// # Safety
+/// As any [`Trampoline`](super::Trampoline).
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn leave_keeping_all() {
     trampoline!(
@@ -287,6 +293,9 @@ pub(crate) unsafe extern "C" fn leave_keeping_all() {
 }
 
 /// The way out for a frame that was returned to. It looks as if its call had not returned yet.
+///
+/// # Safety
+/// As any [`Trampoline`](super::Trampoline).
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn leave_on_return() {
     naked_asm!("sub rsp, 8", "jmp {}", sym leave_by_call)
@@ -294,6 +303,9 @@ pub(crate) unsafe extern "C" fn leave_on_return() {
 
 /// Calls managed code. Everything is restored from `rbp`, so that it can also be resumed at the
 /// block's return address with any other register changed.
+///
+/// # Safety
+/// The block is valid until this returns, and `target` is sound to call with its arguments.
 #[unsafe(naked)]
 pub(crate) unsafe extern "C-unwind" fn enter(block: *mut EntryBlock, target: usize) {
     naked_asm!(

@@ -1,10 +1,13 @@
 //! Who has to be told when something changes.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use stackmap_patcher::Outcome;
 
-use super::{Case, SiteKey};
+use super::Case;
+use crate::ids::{ModuleId, SiteKey, TableId};
+use crate::module::Registry;
 
 /// Something that a case can depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,16 +15,28 @@ pub(crate) enum Key {
     /// One of the VM's.
     Vm(u64),
     /// The case calls into this module.
-    Module(u64),
+    Module(ModuleId),
     /// The case calls this address, which is in no module and so may be a lazy stub.
     Callee(usize),
     /// The case holds a heap reference.
     Heap,
 }
 
+/// What it means for a case to be removed by the key.
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Vm(key) => write!(f, "the clearing of key {key}"),
+            Self::Module(module) => write!(f, "the retirement of module {module}"),
+            Self::Callee(address) => write!(f, "the dropping of the stub at {address:#x}"),
+            Self::Heap => f.write_str("the death of a reference"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Holder {
-    Table(u64),
+    Table(TableId),
     Site(SiteKey),
 }
 
@@ -33,22 +48,32 @@ pub(crate) struct Held {
 }
 
 impl Held {
-    /// `owner_of` gives a callee's module and whether it is live. `None` if it is not.
+    /// `None` if the case calls code that has been retired.
     #[inline]
-    pub(crate) fn new(
-        case: Case,
-        owner_of: impl FnOnce(usize) -> Option<(u64, bool)>,
-    ) -> Option<Self> {
-        let callee = match case.code.outcome {
-            // Its address may already be other code's.
-            _ if case.callee.as_ref().is_some_and(|callee| !callee.is_live()) => return None,
-            Outcome::Call(target) => Some(match owner_of(target) {
-                Some((module, is_live)) => is_live.then_some(Key::Module(module))?,
-                None => Key::Callee(target),
-            }),
-            _ => None,
+    pub(crate) fn new(case: Case, registry: &Registry) -> Option<Self> {
+        // Asked first, since a dead function's address may already be other code's.
+        if case.callee.as_ref().is_some_and(|callee| !callee.is_live()) {
+            return None;
+        }
+        let Outcome::Call(target) = case.code.outcome else {
+            return Some(Self { case, callee: None });
         };
-        Some(Self { case, callee })
+        let callee = match registry.owner_of(target) {
+            Some(owner) if owner.is_live => Key::Module(owner.id),
+            Some(_) => return None,
+            None => Key::Callee(target),
+        };
+        Some(Self { case, callee: Some(callee) })
+    }
+
+    #[inline]
+    pub(super) fn is_guarded(&self) -> bool {
+        !self.case.code.guards.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn has_guards_of(&self, other: &Self) -> bool {
+        self.case.code.guards == other.case.code.guards
     }
 
     /// Keeps the dependency on the callee, but calls `thunk`, which knows where to go on to.
@@ -89,7 +114,8 @@ impl Links {
     }
 
     pub(super) fn holders(&self, key: Key) -> Vec<Holder> {
-        let from_first = self.0.range((key, Holder::Table(0))..).map(|(link, _)| *link);
-        from_first.take_while(|link| link.0 == key).map(|link| link.1).collect()
+        let from_first = self.0.range((key, Holder::Table(TableId::BEFORE_ALL))..);
+        let links = from_first.map(|(link, _)| *link).take_while(|&(other, _)| other == key);
+        links.map(|(_, holder)| holder).collect()
     }
 }

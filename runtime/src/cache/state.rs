@@ -1,17 +1,22 @@
 //! One site's cache, and the program that follows from it.
 
+use std::fmt;
+
 use arrayvec::ArrayVec;
 use stackmap_patcher::{self as patcher, Batch, PatchSite, Program};
 
 use super::links::Held;
 use super::tables::Tables;
+use crate::events;
+use crate::ids::{SiteKey, TableId};
+use crate::module::EmptyCache;
 
 /// The most cases that a site can be allowed before it is megamorphic.
 pub(crate) const MOST_CASES: usize = 16;
 pub(super) const MOST_TABLES: usize = 4;
 /// A site may lose cases this often before it starts to wait.
-const FREE_CHANGES: u8 = 3;
-/// The wait doubles with each change, up to this power of two of misses.
+const FREE_LOSSES: u8 = 3;
+/// The wait doubles with each loss, up to this power of two of misses.
 const LONGEST_WAIT: u8 = 10;
 
 /// What a site does now.
@@ -34,47 +39,104 @@ pub enum CacheState {
 
 pub(crate) struct Cache {
     pub(crate) patch: PatchSite,
+    pub(super) key: SiteKey,
+    site_id: u64,
     /// What it does when it has no cases, if that is not to go the long way to its fallback.
     pub(super) original: Option<Box<patcher::Case>>,
+    pub(super) contents: Contents,
+    losses: u8,
+    misses_to_wait: u16,
+    last_noted: CacheState,
+}
+
+/// What a site runs.
+#[derive(Default)]
+pub(crate) struct Contents {
     /// Any case without a guard is last.
     pub(super) cases: Vec<Held>,
-    pub(super) tables: ArrayVec<u64, MOST_TABLES>,
+    pub(super) tables: ArrayVec<TableId, MOST_TABLES>,
     pub(super) bytes: Option<Box<[u8]>>,
-    pub(super) changes: u8,
-    pub(super) misses_to_wait: u16,
+}
+
+impl Contents {
+    pub(crate) fn one_case(held: Held) -> Self {
+        Self { cases: vec![held], ..Self::default() }
+    }
+
+    pub(crate) fn bytes(instructions: &[u8]) -> Self {
+        Self { bytes: Some(instructions.into()), ..Self::default() }
+    }
+}
+
+impl fmt::Display for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "site {} of module {}", self.site_id, self.key.module)
+    }
 }
 
 impl Cache {
-    pub(crate) fn new(patch: PatchSite, original: Option<patcher::Case>) -> Self {
-        let original = original.map(Box::new);
+    pub(super) fn new(key: SiteKey, site: EmptyCache) -> Self {
         Self {
-            patch,
-            original,
-            cases: Vec::new(),
-            tables: ArrayVec::new(),
-            bytes: None,
-            changes: 0,
+            patch: site.patch,
+            key,
+            site_id: site.site_id,
+            original: site.original.map(Box::new),
+            contents: Contents::default(),
+            losses: 0,
             misses_to_wait: 0,
+            last_noted: CacheState::Empty,
         }
     }
 
     #[inline]
     pub(crate) fn state(&self) -> CacheState {
-        match self.cases.len() {
-            _ if self.bytes.is_some() => CacheState::Custom,
-            _ if !self.tables.is_empty() => CacheState::Megamorphic,
-            _ if self.misses_to_wait > 0 => CacheState::BackingOff,
+        match self.contents.cases.len() {
+            _ if self.contents.bytes.is_some() => CacheState::Custom,
+            _ if !self.contents.tables.is_empty() => CacheState::Megamorphic,
+            _ if self.is_backing_off() => CacheState::BackingOff,
             0 => CacheState::Empty,
             1 => CacheState::Monomorphic,
             _ => CacheState::Polymorphic,
         }
     }
 
-    pub(super) fn note_lost_case(&mut self) {
-        self.changes = self.changes.saturating_add(1);
-        if self.changes > FREE_CHANGES {
-            self.misses_to_wait = 1 << LONGEST_WAIT.min(self.changes - FREE_CHANGES);
+    /// Gives the state, and logs it if it has changed.
+    #[inline]
+    pub(super) fn note_state(&mut self) -> CacheState {
+        let state = self.state();
+        let before = std::mem::replace(&mut self.last_noted, state);
+        if before != state {
+            log::debug!(target: events::CACHE, "{self} goes from {before:?} to {state:?}");
         }
+        state
+    }
+
+    pub(crate) fn note_dropped_case(&self, reason: &str) {
+        log::debug!(target: events::CACHE, "{self} does not take a case: {reason}");
+    }
+
+    pub(super) fn note_lost_case(&mut self, cause: impl fmt::Display) {
+        log::debug!(target: events::CACHE, "{self} loses a case to {cause}");
+        self.losses = self.losses.saturating_add(1);
+        if self.losses > FREE_LOSSES {
+            self.misses_to_wait = 1 << LONGEST_WAIT.min(self.losses - FREE_LOSSES);
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_backing_off(&self) -> bool {
+        self.misses_to_wait > 0
+    }
+
+    pub(super) fn wait_one_miss(&mut self) {
+        self.misses_to_wait -= 1;
+        self.note_state();
+    }
+
+    #[inline]
+    pub(super) fn end_back_off(&mut self) {
+        self.losses = 0;
+        self.misses_to_wait = 0;
     }
 
     /// Makes the code match the fields. On an error the code is unchanged.
@@ -85,13 +147,16 @@ impl Cache {
         batch: &mut Batch<'_>,
     ) -> Result<(), patcher::Error> {
         let mut cases: ArrayVec<_, { MOST_CASES + 1 }> =
-            self.cases.iter().map(|held| &*held.case.code).collect();
+            self.contents.cases.iter().map(|held| &*held.case.code).collect();
         let probes: ArrayVec<_, MOST_TABLES> =
-            self.tables.iter().map(|&id| tables.probe(id)).collect();
+            self.contents.tables.iter().map(|&id| tables.probe(id)).collect();
         if cases.is_empty() && probes.is_empty() {
             cases.extend(self.original.as_deref());
         }
-        let program = self.bytes.as_deref().map_or(Program::Cases(&cases, &probes), Program::Bytes);
+        let program = match &self.contents.bytes {
+            Some(bytes) => Program::Bytes(bytes),
+            None => Program::Cases(&cases, &probes),
+        };
         // SAFETY: a cache lives only while its module is mapped, and is reached only through the
         // writer lock. Whoever added each case or the bytes vouched for them, and a table is
         // retired only after its last user has stopped probing it.

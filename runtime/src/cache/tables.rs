@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use stackmap_patcher::{self as patcher, Batch, Operands, Probe, Table};
 
-use super::SiteKey;
 use super::links::{Held, Holder, Links};
+use crate::ids::{SiteKey, TableId};
 
 /// A full table starts again, so that shapes which are made and dropped forever cannot fill memory.
 const MOST_CASES: usize = 1 << 14;
@@ -15,8 +15,16 @@ enum Owner {
     Site(SiteKey),
 }
 
-struct Shared {
-    name: (Owner, patcher::Case),
+/// What decides which table a case belongs in.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Name {
+    owner: Owner,
+    form: patcher::Case,
+}
+
+/// A table, and the cases that its entries came from.
+struct CaseTable {
+    name: Name,
     table: Table,
     cases: FxHashMap<u64, Held>,
     /// Those of the site that made it, with which a changed case is split again.
@@ -26,9 +34,8 @@ struct Shared {
 
 #[derive(Default)]
 pub(super) struct Tables {
-    by_name: FxHashMap<(Owner, patcher::Case), u64>,
-    by_id: FxHashMap<u64, Shared>,
-    next_id: u64,
+    by_name: FxHashMap<Name, TableId>,
+    by_id: FxHashMap<TableId, CaseTable>,
 }
 
 impl Tables {
@@ -38,88 +45,93 @@ impl Tables {
         site: SiteKey,
         held: &Held,
         operands: &Operands,
-    ) -> Option<u64> {
+    ) -> Option<TableId> {
         let (form, ..) = held.case.code.split(operands)?;
-        let name = (held.case.selector.map_or(Owner::Site(site), Owner::Selector), form);
-        let id = *self.by_name.entry(name).or_insert_with_key(|name| {
-            self.next_id += 1;
-            let shared = Shared {
-                table: Table::new(&name.1),
+        let owner = held.case.selector.map_or(Owner::Site(site), Owner::Selector);
+        let id = *self.by_name.entry(Name { owner, form }).or_insert_with_key(|name| {
+            let id = TableId::unique();
+            let table = CaseTable {
+                table: Table::new(&name.form),
                 name: name.clone(),
                 cases: FxHashMap::default(),
                 operands: operands.clone(),
                 users: 0,
             };
-            self.by_id.insert(self.next_id, shared);
-            self.next_id
+            self.by_id.insert(id, table);
+            id
         });
-        self.shared(id).users += 1;
+        self.get(id).users += 1;
         Some(id)
     }
 
-    pub(super) fn release(&mut self, id: u64, links: &mut Links, batch: &mut Batch<'_>) {
-        self.shared(id).users -= 1;
-        if self.shared(id).users == 0 {
-            let shared = self.by_id.remove(&id).expect("it had a user");
-            self.by_name.remove(&shared.name);
-            shared.cases.values().for_each(|held| links.remove(Holder::Table(id), held));
-            batch.retire(shared.table);
+    pub(super) fn release(&mut self, id: TableId, links: &mut Links, batch: &mut Batch<'_>) {
+        self.get(id).users -= 1;
+        if self.get(id).users == 0 {
+            let unused = self.by_id.remove(&id).expect("it had a user");
+            self.by_name.remove(&unused.name);
+            unused.cases.values().for_each(|held| links.remove(Holder::Table(id), held));
+            batch.retire(unused.table);
         }
     }
 
-    pub(super) fn probe(&self, id: u64) -> Probe<'_> {
-        let shared = &self.by_id[&id];
-        Probe { form: &shared.name.1, table: &shared.table }
+    pub(super) fn probe(&self, id: TableId) -> Probe<'_> {
+        let CaseTable { name, table, .. } = &self.by_id[&id];
+        Probe { form: &name.form, table }
     }
 
-    pub(super) fn insert(&mut self, id: u64, held: Held, links: &mut Links, batch: &mut Batch<'_>) {
-        let shared = self.shared(id);
-        let (_, key, words) = held.case.code.split(&shared.operands).expect("`acquire` split it");
-        match shared.cases.get(&key) {
+    pub(super) fn insert(
+        &mut self,
+        id: TableId,
+        held: Held,
+        links: &mut Links,
+        batch: &mut Batch<'_>,
+    ) {
+        let this = self.get(id);
+        let (_, key, words) = held.case.code.split(&this.operands).expect("`acquire` split it");
+        match this.cases.get(&key) {
             Some(old) if *old == held => return,
-            Some(_) => {
-                self.edit(id, links, batch, |old| old.case.code.guards != held.case.code.guards)
-            }
-            None if shared.cases.len() >= MOST_CASES => self.edit(id, links, batch, |_| false),
+            Some(_) => self.edit(id, links, batch, |old| !old.has_guards_of(&held)),
+            None if this.cases.len() >= MOST_CASES => self.edit(id, links, batch, |_| false),
             None => {}
         }
-        let shared = self.shared(id);
-        batch.insert(&mut shared.table, key, words);
+        let this = self.get(id);
+        batch.insert(&mut this.table, key, words);
         links.add(Holder::Table(id), &held);
-        shared.cases.insert(key, held);
+        this.cases.insert(key, held);
     }
 
-    pub(super) fn cases(&mut self, id: u64) -> impl Iterator<Item = &mut Held> {
-        self.shared(id).cases.values_mut()
+    pub(super) fn cases(&mut self, id: TableId) -> impl Iterator<Item = &mut Held> {
+        self.get(id).cases.values_mut()
     }
 
     /// Keeps the cases that `keep` returns true for, as it leaves them.
     pub(super) fn edit(
         &mut self,
-        id: u64,
+        id: TableId,
         links: &mut Links,
         batch: &mut Batch<'_>,
         mut keep: impl FnMut(&mut Held) -> bool,
     ) {
-        let Some(shared) = self.by_id.get_mut(&id) else { return };
-        let mut entries = Vec::with_capacity(shared.cases.len());
-        for (_, mut held) in std::mem::take(&mut shared.cases) {
+        let Some(this) = self.by_id.get_mut(&id) else { return };
+        let mut entries = Vec::with_capacity(this.cases.len());
+        for (_, mut held) in std::mem::take(&mut this.cases) {
+            let is_kept = keep(&mut held);
             // A moved reference in the form, or two keys that became one, cannot stay.
-            let split = keep(&mut held).then(|| held.case.code.split(&shared.operands)).flatten();
-            match split
-                .filter(|(form, key, _)| *form == shared.name.1 && !shared.cases.contains_key(key))
-            {
-                Some((_, key, words)) => {
+            let split = held.case.code.split(&this.operands);
+            let split = split
+                .filter(|(form, key, _)| *form == this.name.form && !this.cases.contains_key(key));
+            match split {
+                Some((_, key, words)) if is_kept => {
                     entries.push((key, words));
-                    shared.cases.insert(key, held);
+                    this.cases.insert(key, held);
                 }
-                None => links.remove(Holder::Table(id), &held),
+                _ => links.remove(Holder::Table(id), &held),
             }
         }
-        batch.replace(&mut shared.table, &entries);
+        batch.replace(&mut this.table, &entries);
     }
 
-    fn shared(&mut self, id: u64) -> &mut Shared {
+    fn get(&mut self, id: TableId) -> &mut CaseTable {
         self.by_id.get_mut(&id).expect("it has a user")
     }
 }

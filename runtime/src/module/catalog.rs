@@ -1,14 +1,12 @@
 //! Pairs each stack-map table with the descriptions of its IDs.
 
-use std::ptr::with_exposed_provenance;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::{self, SiteTable};
 use stackmap_parser::{Endian, Table};
 
-use crate::describe::SiteDescription;
+use super::SiteDescription;
 use crate::error::{Error, Result, bail, error};
-use crate::image::Image;
+use crate::image::{Image, mapped_bytes};
 
 pub(crate) type Describe<'a> = dyn Fn(u64) -> Option<SiteDescription> + 'a;
 
@@ -110,16 +108,18 @@ impl Catalog {
         described: impl Iterator<Item = Result<(u64, SiteDescription)>>,
         interned: &mut Interned,
     ) -> Result<()> {
-        let (mut ids, mut descriptions, mut has_only_ordinary_calls) =
-            (Vec::new(), Vec::new(), true);
+        let mut ids = Vec::new();
+        let mut descriptions = Vec::new();
+        let mut has_only_ordinary_calls = true;
         for entry in described {
             let (id, description) = entry?;
             has_only_ordinary_calls &= description.is_ordinary_call();
             ids.push(id);
-            descriptions.push(*interned.entry(description).or_insert_with_key(|description| {
+            let number = interned.entry(description).or_insert_with_key(|description| {
                 self.descriptions.push(description.clone());
                 self.descriptions.len() as u32 - 1
-            }));
+            });
+            descriptions.push(*number);
         }
         self.tables.push(Described {
             table,
@@ -162,5 +162,5 @@ fn bytes_at(image: &Image, address: usize, least: usize) -> Result<&'static [u8]
     }
     // SAFETY: the image says that the range is readable, and the catalog does not outlive the image.
     // Only the table or pointer at its start, which nothing writes, is read.
-    Ok(unsafe { std::slice::from_raw_parts(with_exposed_provenance(address), room) })
+    Ok(unsafe { mapped_bytes(address..address + room) })
 }

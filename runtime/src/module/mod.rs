@@ -1,44 +1,79 @@
 //! A body of managed code: its functions, its records and what they mean.
+//!
+//! Invariants: [`Module::new`] checks every description against the code before anything is
+//! written. After that a module changes only by its counters, by its liveness, and by the index of
+//! each function, which is built once on first use.
 
 mod catalog;
+mod describe;
 mod index;
+mod layout;
+mod prepare;
 mod registry;
 mod sites;
+mod thunk;
 
-use std::any::Any;
 use std::fmt;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use stackmap_parser::Record;
 
-use crate::describe::SiteDescription;
+use crate::arch::Registers;
 use crate::error::{Result, bail};
-use crate::image::Image;
-use crate::unwind::{Cfi, Extent};
+use crate::ids::{ModuleId, SiteIndex, SiteKey};
+use crate::image::{Cfi, Extent, Image};
 use catalog::Catalog;
 pub(crate) use catalog::Describe;
-pub(crate) use index::{Slot, Stop};
-pub(crate) use registry::Registry;
+pub use describe::SiteDescription;
+pub(crate) use describe::invalidation_key;
+pub(crate) use index::Safepoint;
+pub(crate) use layout::Slot;
+pub(crate) use prepare::{Callee, EmptyCache, Prepared, Preparer};
+pub(crate) use registry::{Registry, RegistryGuard};
 pub(crate) use sites::SiteInfo;
+pub(crate) use thunk::{HookOwner, Thunk, Thunks, place, thunk_code};
+
+/// What a frame can leave its module's code to ask of the VM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Request {
+    Miss,
+    FailedGuard,
+    InvalidationPoint,
+    /// A call has returned to invalidated code.
+    Return,
+}
+
+/// The VM's closures for one module, whose arguments are made by the folders above this one.
+pub(crate) trait Handlers: Send + Sync {
+    /// Runs the handler, and puts its reply in `registers`.
+    ///
+    /// # Safety
+    /// A trampoline that is running on this thread saved them, for a frame that is stopped `at`.
+    unsafe fn answer(
+        &self,
+        request: Request,
+        at: &Safepoint,
+        registers: *mut Registers,
+    ) -> Result<()>;
+}
 
 pub(crate) struct Module {
-    pub(crate) id: u64,
+    pub(crate) id: ModuleId,
     pub(crate) this: Weak<Module>,
     /// Cleared, under the writer lock, when the code may no longer be entered.
     pub(crate) is_live: Arc<AtomicBool>,
     /// In order of address.
     pub(crate) sites: Box<[SiteInfo]>,
-    /// The VM's closures, whose types this layer does not know.
-    pub(crate) handlers: Box<dyn Any + Send + Sync>,
+    pub(crate) handlers: Box<dyn Handlers>,
     catalog: Catalog,
     /// Those with records, in order of address.
     functions: Box<[Function]>,
     extents: Box<[Extent]>,
-    layouts: Mutex<index::Layouts>,
+    layouts: Mutex<layout::Layouts>,
     by_name: FxHashMap<Box<str>, usize>,
     /// Last, because the other fields point into it.
     pub(crate) image: Image,
@@ -48,7 +83,7 @@ struct Function {
     code: Range<usize>,
     table: usize,
     records: stackmap_parser::Function<'static>,
-    index: OnceLock<Box<[index::Safepoint]>>,
+    index: OnceLock<Box<[index::IndexEntry]>>,
 }
 
 impl Module {
@@ -56,12 +91,11 @@ impl Module {
     pub(crate) fn new(
         mut image: Image,
         describe: &Describe<'_>,
-        handlers: Box<dyn Any + Send + Sync>,
+        handlers: Box<dyn Handlers>,
     ) -> Result<Arc<Self>> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         image.symbols.sort_by_key(|symbol| symbol.address);
         let mut module = Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            id: ModuleId::unique(),
             this: Weak::new(),
             is_live: Arc::new(AtomicBool::new(true)),
             sites: Box::default(),
@@ -84,8 +118,8 @@ impl Module {
 
     fn find_functions(&self) -> Result<Box<[Function]>> {
         let is_outside = |extent: &&Extent| self.image.code_at(extent.code.clone()).is_none();
-        if let Some(extent) =
-            self.extents.iter().find(is_outside).filter(|_| !self.image.is_foreign())
+        if !self.image.is_foreign()
+            && let Some(extent) = self.extents.iter().find(is_outside)
         {
             bail!(
                 BadCode,
@@ -96,37 +130,7 @@ impl Module {
         let mut functions = Vec::new();
         for (table, stack_maps) in self.catalog.tables().enumerate() {
             for records in stack_maps.functions() {
-                let start = records.address() as usize;
-                let name = self.name_of(start);
-                if self.image.code_at(start..start.saturating_add(1)).is_none() {
-                    bail!(
-                        BadCode,
-                        "a stack map is for {name}, which is outside this module: another definition \
-                         took the function's place; link with -Bsymbolic, or make it internal"
-                    );
-                }
-                let extent = self.extent_at(start).filter(|extent| extent.code.start == start);
-                if let Some(extent) = extent.filter(|_| cfg!(target_arch = "aarch64")) {
-                    Cfi::new(self.image.eh_frame)
-                        .refuse_scalable(extent.entry)
-                        .map_err(|error| error.about(&name))?;
-                }
-                let by_symbol = || {
-                    self.symbol_at(start)
-                        .filter(|symbol| symbol.address == start)
-                        .map(|symbol| symbol.size)
-                };
-                let code = extent
-                    .map(|extent| extent.code.len())
-                    .or_else(by_symbol)
-                    .map(|len| start..start.saturating_add(len));
-                let Some(code) = code.filter(|code| self.image.code_at(code.clone()).is_some())
-                else {
-                    bail!(
-                        BadCode,
-                        "the end of {name} is unknown; compile it with the `uwtable` attribute"
-                    );
-                };
+                let code = self.code_of_function(records.address() as usize)?;
                 functions.push(Function { code, table, records, index: OnceLock::new() });
             }
         }
@@ -141,6 +145,46 @@ impl Module {
             );
         }
         Ok(functions.into())
+    }
+
+    /// The addresses of the function that a stack map says begins at `start`.
+    fn code_of_function(&self, start: usize) -> Result<Range<usize>> {
+        let name = self.name_of(start);
+        if self.image.code_at(start..start.saturating_add(1)).is_none() {
+            bail!(
+                BadCode,
+                "a stack map is for {name}, which is outside this module: another definition \
+                 took the function's place; link with -Bsymbolic, or make it internal"
+            );
+        }
+        let len = match self.extent_at(start).filter(|extent| extent.code.start == start) {
+            Some(extent) => {
+                let cfi = Cfi::new(self.image.eh_frame);
+                cfi.refuse_scalable(extent.entry).map_err(|error| error.about(&name))?;
+                Some(extent.code.len())
+            }
+            None => {
+                let symbol = self.symbol_at(start).filter(|symbol| symbol.address == start);
+                symbol.map(|symbol| symbol.size)
+            }
+        };
+        match len.map(|len| start..start.saturating_add(len)) {
+            Some(code) if self.image.code_at(code.clone()).is_some() => Ok(code),
+            _ => bail!(
+                BadCode,
+                "the end of {name} is unknown; compile it with the `uwtable` attribute"
+            ),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn site(&self, index: SiteIndex) -> &SiteInfo {
+        &self.sites[index.position()]
+    }
+
+    #[inline]
+    pub(crate) fn site_key(&self, index: SiteIndex) -> SiteKey {
+        SiteKey { module: self.id, index }
     }
 
     fn extent_at(&self, address: usize) -> Option<&Extent> {

@@ -5,26 +5,42 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 
-use super::{Module, Stop};
+use super::{Module, Safepoint};
 use crate::error::{Result, bail};
+use crate::ids::{ModuleId, ReturnAddress};
 
-type ByStart = BTreeMap<usize, (usize, Arc<Module>)>;
+pub(crate) struct Held {
+    end: usize,
+    module: Arc<Module>,
+}
+
+pub(crate) type RegistryGuard<'a> = RwLockWriteGuard<'a, BTreeMap<usize, Held>>;
+
+/// The module that holds an address.
+#[derive(Clone, Copy)]
+pub(crate) struct Owner {
+    pub(crate) id: ModuleId,
+    pub(crate) is_live: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Registry {
     /// The standard lock, because the child of a `fork` can release it.
-    by_start: RwLock<ByStart>,
+    by_start: RwLock<BTreeMap<usize, Held>>,
     removals: AtomicU64,
 }
 
 impl Registry {
-    pub(crate) fn lock(&self) -> RwLockWriteGuard<'_, ByStart> {
+    pub(crate) fn lock(&self) -> RegistryGuard<'_> {
         self.by_start.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn insert(&self, module: &Arc<Module>) {
-        let ranges = module.image.text.iter().map(|text| text.addresses());
-        self.lock().extend(ranges.map(|range| (range.start, (range.end, module.clone()))));
+        let mut by_start = self.lock();
+        for text in &module.image.text {
+            let Range { start, end } = text.addresses();
+            by_start.insert(start, Held { end, module: module.clone() });
+        }
     }
 
     pub(crate) fn remove(&self, module: &Module) {
@@ -43,8 +59,8 @@ impl Registry {
 
     fn with<R>(&self, addresses: Range<usize>, visit: impl FnOnce(&Arc<Module>) -> R) -> Option<R> {
         let by_start = self.by_start.read().unwrap_or_else(PoisonError::into_inner);
-        let (_, (end, module)) = by_start.range(..addresses.end).next_back()?;
-        (*end > addresses.start).then(|| visit(module))
+        let (_, held) = by_start.range(..addresses.end).next_back()?;
+        (held.end > addresses.start).then(|| visit(&held.module))
     }
 
     /// Keeps a `fork` waiting, so that its child never sees an index half built.
@@ -57,23 +73,22 @@ impl Registry {
         self.with(addresses, |_| ()).is_some()
     }
 
-    /// The ID of the module that holds `address`, and whether it is live.
-    pub(crate) fn owner_of(&self, address: usize) -> Option<(u64, bool)> {
-        self.with(address..address.saturating_add(1), |module| {
-            (module.id, module.is_live.load(Ordering::Relaxed))
+    pub(crate) fn owner_of(&self, address: usize) -> Option<Owner> {
+        self.with(address..address.saturating_add(1), |module| Owner {
+            id: module.id,
+            is_live: module.is_live.load(Ordering::Relaxed),
         })
     }
 
     /// # Safety
     /// The result is used only while a frame is stopped at `resume`, and in this generation.
-    pub(crate) unsafe fn stop_at(&self, resume: usize) -> Result<Stop> {
+    pub(crate) unsafe fn safepoint_at(&self, resume: ReturnAddress) -> Result<Safepoint> {
         // SAFETY: a module is not freed while it has a frame.
-        let stop =
-            self.with(resume.saturating_sub(1)..resume, |module| unsafe { module.stop_at(resume) });
-        stop.unwrap_or_else(|| {
+        let find = |module: &Arc<Module>| unsafe { module.safepoint_at(resume) };
+        self.with(resume.in_call()..resume.0, find).unwrap_or_else(|| {
             bail!(
                 UnknownFrame,
-                "a frame returns to {resume:#x}, which is not managed code; native code must call \
+                "a frame returns to {resume}, which is not managed code; native code must call \
                  managed code through `Mutator::call`, and be called as a runtime function"
             )
         })

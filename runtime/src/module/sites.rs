@@ -7,11 +7,10 @@ use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
 use stackmap_parser::{Location, LocationKind, Record};
 use stackmap_patcher::{Operand, Operands, host};
 
-use super::{Function, Module};
-use crate::arch;
-use crate::describe::SiteDescription;
+use super::{Function, Module, SiteDescription};
+use crate::arch::{self, Located};
 use crate::error::{Result, bail, error};
-use crate::thread::Located;
+use crate::ids::ReturnAddress;
 use crate::value::{byte_size, is_vector, reference_count};
 
 /// A record that is more than an ordinary call.
@@ -19,8 +18,8 @@ pub(crate) struct SiteInfo {
     pub(crate) id: u64,
     pub(crate) function: usize,
     pub(crate) bytes: Range<usize>,
-    /// What a stack walk knows it by, or zero.
-    pub(crate) resume: usize,
+    /// What a stack walk knows it by.
+    pub(crate) resume: Option<ReturnAddress>,
     pub(crate) description: u32,
     /// Up to the first that cannot be located.
     pub(crate) arguments: Box<[Located]>,
@@ -41,13 +40,13 @@ pub(super) fn find(module: &Module) -> Result<Box<[SiteInfo]>> {
     let mut spans = Vec::new();
     for function in &module.functions {
         let is_ours = module.catalog.is_ours(function.table);
-        // With nothing to arm, the index checks the records when a frame needs them. The first is
+        // With nothing to prepare, the index checks the records when a frame needs them. The first is
         // checked now, to catch a table that the linker has pointed at other code.
         let is_plain = is_ours && module.catalog.has_only_ordinary_calls(function.table);
         let checked = if is_plain { 1 } else { usize::MAX };
         let text =
             module.image.code_at(function.code.clone()).expect("`find_functions` checked it");
-        // SAFETY: the code is mapped, and no site in it has been armed yet.
+        // SAFETY: the code is mapped, and no site in it has been prepared yet.
         let code = unsafe { text.bytes() };
         spans.clear();
         for record in function.records.records().take(checked) {
@@ -130,27 +129,7 @@ impl SiteInfo {
     ) -> Result<Self> {
         check_values(description, record)?;
         let constant_target = check_bytes(description, span.clone(), code)?;
-        let types = description.arguments.iter().copied();
-        let located = |(location, ty)| Located { location, ty };
-        let (arguments, result): (Box<[Located]>, _) = if description.convention
-            == Convention::AnyReg
-        {
-            let mut locations = record.locations().take(description.first_value());
-            if locations.clone().any(|location| register_of(location).is_none()) {
-                bail!(
-                    BadSite,
-                    "it is described as anyregcc, but an argument or its result is not in a register"
-                );
-            }
-            let result = description.result.and_then(|_| locations.next());
-            (locations.zip(types).map(located).collect(), result)
-        } else {
-            (
-                arch::argument_locations(types.clone()).zip(types).map(located).collect(),
-                description.result.and_then(arch::result_location),
-            )
-        };
-
+        let (arguments, result) = locate_operands(description, record)?;
         let values = record.locations().skip(description.first_value());
         let on_entry = values.clone().chain(arguments.iter().map(|argument| argument.location));
         let is_used =
@@ -167,7 +146,7 @@ impl SiteInfo {
             bytes: start + span.start..start + span.end,
             resume: description
                 .resume_offset(record.offset() as usize)
-                .map_or(0, |offset| start + offset),
+                .map(|offset| ReturnAddress(start + offset)),
             description: index,
             keeps_all_registers: description.convention != Convention::C
                 || !is_whole
@@ -212,6 +191,28 @@ impl SiteInfo {
     pub(crate) fn hides_references(&self, description: &SiteDescription) -> bool {
         description.arguments[self.arguments.len()..].iter().any(|&ty| reference_count(ty) > 0)
     }
+}
+
+/// The arguments, up to the first that cannot be located, and the result.
+fn locate_operands(
+    description: &SiteDescription,
+    record: &Record<'_>,
+) -> Result<(Box<[Located]>, Option<Location>)> {
+    let types = description.arguments.iter().copied();
+    let located = |(location, ty)| Located { location, ty };
+    if description.convention != Convention::AnyReg {
+        let arguments = arch::argument_locations(types.clone()).zip(types).map(located).collect();
+        return Ok((arguments, description.result.and_then(arch::result_location)));
+    }
+    let mut locations = record.locations().take(description.first_value());
+    if locations.clone().any(|location| register_of(location).is_none()) {
+        bail!(
+            BadSite,
+            "it is described as anyregcc, but an argument or its result is not in a register"
+        );
+    }
+    let result = if description.result.is_some() { locations.next() } else { None };
+    Ok((locations.zip(types).map(located).collect(), result))
 }
 
 fn register_of(location: Location) -> Option<u16> {

@@ -1,0 +1,52 @@
+//! What every handler is given.
+
+use crate::module::Safepoint;
+use crate::stack::{Exit, FrameRegisters, Values};
+use crate::threads::Mutator;
+
+/// A call from managed code into the VM, in progress.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub(super) mutator: &'a Mutator,
+    pub(super) exit: &'a Exit,
+}
+
+impl<'a> Call<'a> {
+    /// The calling thread.
+    #[inline]
+    pub fn mutator(&self) -> &'a Mutator {
+        self.mutator
+    }
+
+    /// The arguments. The references among them are roots, so read them again after a collection.
+    #[inline]
+    pub fn arguments(&self) -> Values<'a> {
+        // SAFETY: the exit's operands are those of the frame whose registers it saved.
+        unsafe {
+            Values::listed(&*self.exit.operands, self.registers(), Some(self.mutator.0.stack()))
+        }
+    }
+
+    /// The [bits](crate::Value::bits) of one argument.
+    ///
+    /// # Panics
+    /// As [`Values::bits`].
+    #[inline]
+    #[track_caller]
+    pub fn argument(&self, index: usize) -> u64 {
+        self.arguments().bits(index)
+    }
+
+    #[inline]
+    fn registers(&self) -> FrameRegisters {
+        // SAFETY: a `Call` exists only while its trampoline is running.
+        unsafe { FrameRegisters::at_exit(self.exit.registers) }
+    }
+
+    /// The calling frame's live values, given where it is.
+    #[inline]
+    pub(super) fn values(&self, at: &'a Safepoint) -> Values<'a> {
+        // SAFETY: that frame is stopped until the handler returns.
+        unsafe { Values::recorded(at, self.registers(), Some(self.mutator.0.stack())) }
+    }
+}

@@ -1,0 +1,65 @@
+//! The ways out that every runtime has.
+
+use stackmap_patcher::{CodeSpace, Reach, host};
+
+use super::leaving::{Leaving, Purpose};
+use crate::arch::{self, Hook, Registers, Trampoline};
+use crate::error::Result;
+use crate::module::{Request, Thunks, place, thunk_code};
+
+macro_rules! hooks {
+    ($($name:ident => $work:expr;)*) => {$(
+        static $name: Hook = {
+            /// # Safety
+            /// Only a trampoline may run a hook.
+            unsafe extern "C" fn run(_: *const Hook, registers: *mut Registers) {
+                // SAFETY: the caller's promise.
+                unsafe { Leaving::with(registers, $work) }
+            }
+            Hook { run }
+        };
+    )*};
+}
+
+hooks! {
+    MISS => |leaving| leaving.ask_module(Request::Miss);
+    REDIRECT => |leaving| leaving.call_redirected();
+    POLL => poll;
+    GUARD => |leaving| leaving.ask_module(Request::FailedGuard);
+    INVALIDATION => |leaving| leaving.ask_module(Request::InvalidationPoint);
+    DIVERSION => |leaving| leaving.deoptimize_on_return();
+}
+
+fn poll(leaving: Leaving<'_>) -> Result<()> {
+    leaving.run(Purpose::call(&[]), |call| call.mutator.poll());
+    Ok(())
+}
+
+pub(crate) fn make_thunks(space: &CodeSpace) -> Result<Thunks> {
+    let mut code = Vec::new();
+    let mut add = |trampoline: Trampoline, hook: &'static Hook| {
+        let offset = code.len();
+        code.extend(thunk_code(trampoline, hook));
+        code.resize(offset + host::THUNK, 0);
+        offset
+    };
+    let miss = add(arch::leave_by_call, &MISS);
+    let miss_keeping_all = add(arch::leave_keeping_all, &MISS);
+    let redirect = add(arch::leave_keeping_all, &REDIRECT);
+    let poll = add(arch::leave_keeping_all, &POLL);
+    let guard = add(arch::leave_by_call, &GUARD);
+    let invalidation = add(arch::leave_keeping_all, &INVALIDATION);
+    let diversion = add(arch::leave_on_return, &DIVERSION);
+    let memory = place(space, &code, &Reach::anywhere())?;
+    let start = memory.start();
+    Ok(Thunks {
+        miss: start + miss,
+        miss_keeping_all: start + miss_keeping_all,
+        redirect: start + redirect,
+        poll: start + poll,
+        guard: start + guard,
+        invalidation: start + invalidation,
+        diversion: start + diversion,
+        memory,
+    })
+}

@@ -1,0 +1,185 @@
+//! Puts a relocatable object into code memory.
+
+mod plan;
+mod relocation;
+
+use std::ptr::with_exposed_provenance;
+
+use stackmap_parser::sites;
+use stackmap_patcher::{CodeSpace, Reach, host};
+
+use crate::error::{Error, Result, bail};
+use crate::image::{self, Image};
+use plan::{Address, Part, Plan};
+use relocation::{Field, Origin, Recipe, Referent};
+
+const STACK_MAPS: &str = ".llvm_stackmaps";
+const EH_FRAME: &str = ".eh_frame";
+/// Half of what code reaches, so that the data and the poll word also reach each other.
+const NEARBY: usize = host::DATA_REACH / 2;
+
+/// What an object may refer to outside itself.
+pub(crate) struct Host<'a> {
+    pub(crate) symbol: &'a dyn Fn(&str) -> Option<usize>,
+    pub(crate) poll_word: &'a dyn Fn(&Reach) -> Result<usize>,
+}
+
+struct Placement {
+    code: usize,
+    data: usize,
+    poll_word: usize,
+}
+
+impl Placement {
+    fn address(&self, address: Address) -> usize {
+        match address {
+            Address::Within(Part::Code, offset) => self.code.wrapping_add(offset),
+            Address::Within(Part::Data, offset) => self.data.wrapping_add(offset),
+            Address::Absolute(address) => address,
+            Address::PollWord => self.poll_word,
+        }
+    }
+}
+
+pub(crate) fn load(object: &[u8], space: &CodeSpace, host: &Host<'_>) -> Result<Image> {
+    let plan = Plan::new(object, host.symbol)?;
+    let allocate = |reach: Reach| {
+        let code = space.code(plan.code.len, plan.code.align, &reach)?;
+        let near = reach.near(code.text().addresses(), NEARBY);
+        Ok((space.data(plan.data.len, plan.data.align, &near)?, code, near))
+    };
+    // If no place suits every relocation, any will do: one of them then fails, and is named.
+    let (data, code, near) = allocate(reach_of(&plan))
+        .or_else(|error| match error {
+            stackmap_patcher::Error::OutOfReach => allocate(Reach::anywhere()),
+            other => Err(other),
+        })
+        .map_err(Error::from_patcher)?;
+    let polls = plan.symbols.iter().any(|symbol| symbol.address == Some(Address::PollWord));
+    let poll_word = if polls { (host.poll_word)(&near)? } else { 0 };
+    let placement = Placement { code: code.start(), data: data.start(), poll_word };
+
+    let mut code_bytes = vec![0; plan.code.len];
+    // SAFETY: the block is new, writable, zeroed and at least this long.
+    let data_bytes = unsafe {
+        std::slice::from_raw_parts_mut(
+            std::ptr::with_exposed_provenance_mut(data.start()),
+            plan.data.len,
+        )
+    };
+    link(&plan, &placement, &mut code_bytes, data_bytes)?;
+    // SAFETY: the block is new.
+    unsafe { code.text().write(code.start(), &code_bytes) }.map_err(Error::from_patcher)?;
+
+    let table = |name: &str| -> &'static [u8] {
+        let Some(section) = plan.sections.values().find(|section| section.name == name) else {
+            return &[];
+        };
+        // SAFETY: the section is in the data block, which the image owns and nothing writes it again.
+        unsafe {
+            std::slice::from_raw_parts(
+                with_exposed_provenance(data.start() + section.offset),
+                section.bytes.len(),
+            )
+        }
+    };
+    let symbols =
+        plan.symbols.iter().filter(|symbol| symbol.is_function || symbol.is_exported).filter_map(
+            |symbol| {
+                let address = placement.address(symbol.address?);
+                Some(image::Symbol {
+                    name: symbol.name.into(),
+                    address,
+                    size: symbol.size,
+                    is_function: symbol.is_function,
+                })
+            },
+        );
+    let imports = plan.symbols.iter().filter_map(|symbol| match symbol.address {
+        Some(Address::Absolute(address)) => Some(address),
+        _ => None,
+    });
+    let sections = plan.sections.iter().map(|(&index, section)| {
+        (index, placement.address(Address::Within(section.part, section.offset)))
+    });
+    Ok(Image {
+        text: vec![code.text()],
+        readable: vec![code.text().addresses(), data.text().addresses()],
+        stack_maps: table(STACK_MAPS),
+        notes: vec![table(sites::SECTION_NAME)],
+        eh_frame: table(EH_FRAME),
+        symbols: symbols.collect(),
+        imports: imports.collect(),
+        section_addresses: sections.collect(),
+        blocks: vec![code, data],
+    })
+}
+
+/// Where code that is not position-independent has to be.
+fn reach_of(plan: &Plan<'_>) -> Reach {
+    plan.fixups.iter().fold(Reach::anywhere(), |reach, fixup| match (fixup.recipe, fixup.target) {
+        (
+            Recipe(Referent::Symbol, Origin::Place | Origin::Page, field),
+            Address::Absolute(address),
+        ) if field != Field::Word64 => reach.near(address..address, NEARBY),
+        (
+            Recipe(_, Origin::Zero, Field::Signed32 | Field::Unsigned32),
+            Address::Within(..) | Address::PollWord,
+        ) => reach.near(NEARBY..NEARBY, NEARBY),
+        _ => reach,
+    })
+}
+
+fn link(plan: &Plan<'_>, placement: &Placement, code: &mut [u8], data: &mut [u8]) -> Result<()> {
+    let put =
+        |bytes: &mut [u8], at: usize, new: &[u8]| bytes[at..at + new.len()].copy_from_slice(new);
+    for section in plan.sections.values() {
+        put(if section.part == Part::Code { code } else { data }, section.offset, section.bytes);
+    }
+    let address_of = |symbol: usize| {
+        plan.symbols[symbol].address.map_or(0, |address| placement.address(address))
+    };
+    for (&symbol, &at) in &plan.got {
+        put(code, at, &address_of(symbol).to_ne_bytes());
+    }
+    for (&symbol, &at) in &plan.veneers {
+        put(code, at, &host::thunk(address_of(symbol), None));
+    }
+    for fixup in &plan.fixups {
+        let Recipe(referent, origin, field) = fixup.recipe;
+        let place = placement.address(Address::Within(fixup.part, fixup.offset));
+        let bytes = &mut (if fixup.part == Part::Code { &mut *code } else { &mut *data })
+            [fixup.offset..][..field.len()];
+        // Only distances from the table's start are ever used, so any fixed address can be that.
+        let got = placement.code;
+        let mut fill = |target: usize| {
+            let target = target.wrapping_add_signed(fixup.addend as isize);
+            let value = match origin {
+                Origin::Zero => target,
+                Origin::Place => target.wrapping_sub(place),
+                Origin::Page => (target & !0xfff).wrapping_sub(place & !0xfff),
+                Origin::Got => target.wrapping_sub(got),
+            };
+            field.fill(bytes, value as i64)
+        };
+        let symbol = placement.address(fixup.target);
+        let filled = match referent {
+            Referent::Symbol => fill(symbol),
+            Referent::Callee => {
+                fill(symbol).or_else(|| fill(placement.code + plan.veneers.get(&fixup.symbol)?))
+            }
+            Referent::GotEntry => fill(placement.code + plan.got[&fixup.symbol]),
+            Referent::Got => fill(got),
+        };
+        if filled.is_none() {
+            bail!(
+                Symbol,
+                "relocation {} against {:?} at {symbol:#x} is out of range or misaligned; \
+                 compile position-independent code, and do not mark host symbols dso_local",
+                relocation::name(fixup.kind),
+                plan.symbols[fixup.symbol].name,
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,299 @@
+//! Reads a relocatable object and lays it out, before any memory is taken.
+
+use object::read::elf::{
+    ElfFile64, ElfSection64, ElfSymbol64, FileHeader, Rela, SectionHeader, Sym,
+};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolSection, elf};
+use rustc_hash::FxHashMap;
+use stackmap_parser::sites;
+use stackmap_patcher::host;
+
+use super::relocation::{self, MACHINE, Recipe, Referent};
+use crate::error::{Error, Result, bail, error};
+
+/// On AArch64, any site must reach any veneer, and stubs outside the module.
+const MOST_CODE: usize = 32 << 20;
+const MOST_DATA: usize = 512 << 20;
+const MOST_ALIGNMENT: u64 = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    /// Instructions and constants.
+    Code,
+    /// What is written to, and the tables that only the runtime reads.
+    Data,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Address {
+    Within(Part, usize),
+    Absolute(usize),
+    PollWord,
+}
+
+#[derive(Debug)]
+pub(super) struct Section<'a> {
+    pub(super) name: &'a str,
+    pub(super) part: Part,
+    pub(super) offset: usize,
+    /// Empty if it is all zero.
+    pub(super) bytes: &'a [u8],
+}
+
+#[derive(Debug)]
+pub(super) struct Symbol<'a> {
+    pub(super) name: &'a str,
+    /// `None` if it is in a section that is not loaded.
+    pub(super) address: Option<Address>,
+    pub(super) size: usize,
+    pub(super) is_function: bool,
+    pub(super) is_exported: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Fixup {
+    pub(super) part: Part,
+    pub(super) offset: usize,
+    pub(super) kind: elf::RelocationType,
+    pub(super) recipe: Recipe,
+    pub(super) symbol: usize,
+    pub(super) target: Address,
+    pub(super) addend: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Extent {
+    pub(super) len: usize,
+    pub(super) align: usize,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Plan<'a> {
+    pub(super) code: Extent,
+    pub(super) data: Extent,
+    /// By index in the object.
+    pub(super) sections: FxHashMap<usize, Section<'a>>,
+    pub(super) symbols: Vec<Symbol<'a>>,
+    pub(super) fixups: Vec<Fixup>,
+    /// Offsets in the code, by symbol.
+    pub(super) got: FxHashMap<usize, usize>,
+    pub(super) veneers: FxHashMap<usize, usize>,
+}
+
+fn malformed(error: object::Error) -> Error {
+    error!(BadCode, "not a well-formed 64-bit little-endian ELF object: {error}")
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(
+        object: &'a [u8],
+        host_symbol: &dyn Fn(&str) -> Option<usize>,
+    ) -> Result<Self> {
+        let file = ElfFile64::<LittleEndian>::parse(object).map_err(malformed)?;
+        let header = file.elf_header();
+        if header.e_type(LittleEndian) != elf::ET_REL {
+            bail!(
+                BadCode,
+                "the file is already linked; open it with dlopen, and use `register_linked`"
+            );
+        }
+        if header.e_machine(LittleEndian) != MACHINE {
+            bail!(
+                BadCode,
+                "the object is for {:?}, but this is {}",
+                file.architecture(),
+                std::env::consts::ARCH
+            );
+        }
+        let mut plan = Self::default();
+        for section in file.sections() {
+            plan.add_section(&section)?;
+        }
+        // Symbol 0 stands for address 0.
+        let none = Some(Address::Absolute(0));
+        plan.symbols.push(Symbol {
+            name: "",
+            address: none,
+            size: 0,
+            is_function: false,
+            is_exported: false,
+        });
+        for symbol in file.symbols() {
+            plan.add_symbol(&symbol, host_symbol)?;
+        }
+        let mut budget = object.len() / size_of::<elf::Rela64<LittleEndian>>();
+        for section in file.elf_section_table().iter() {
+            let target = section.sh_info(LittleEndian) as usize;
+            let kind = section.sh_type(LittleEndian);
+            if matches!(kind, elf::SHT_REL | elf::SHT_CREL) {
+                bail!(BadCode, "the object has REL or CREL relocations; only RELA is supported");
+            }
+            let relocations = section.rela(LittleEndian, object).map_err(malformed)?;
+            if let Some((relocations, _)) =
+                relocations.filter(|_| plan.sections.contains_key(&target))
+            {
+                // Sections could name the same bytes over and over.
+                budget = budget
+                    .checked_sub(relocations.len())
+                    .ok_or_else(|| error!(BadCode, "relocation sections overlap"))?;
+                relocations.iter().try_for_each(|relocation| plan.add_fixup(target, relocation))?;
+            }
+        }
+        Ok(plan)
+    }
+
+    fn reserve(&mut self, part: Part, len: u64, align: u64) -> Result<usize> {
+        let (extent, most, what) = match part {
+            Part::Code => (&mut self.code, MOST_CODE, "code and constants"),
+            Part::Data => (&mut self.data, MOST_DATA, "data and stack maps"),
+        };
+        if align > MOST_ALIGNMENT || !align.max(1).is_power_of_two() {
+            bail!(
+                BadCode,
+                "the object asks for an alignment of {align}; powers of two up to {MOST_ALIGNMENT} are supported"
+            );
+        }
+        let offset = extent.len.next_multiple_of(align.max(1) as usize);
+        extent.len = offset.saturating_add(len as usize);
+        extent.align = extent.align.max(align as usize);
+        if extent.len > most {
+            bail!(BadCode, "the object has more than {} MiB of {what}; split it", most >> 20);
+        }
+        Ok(offset)
+    }
+
+    fn add_section(&mut self, section: &ElfSection64<'a, '_, LittleEndian>) -> Result<()> {
+        let header = section.elf_section_header();
+        let has = |flag: elf::SectionFlags| header.sh_flags(LittleEndian).0 & flag.0 != 0;
+        if !has(elf::SHF_ALLOC) {
+            return Ok(());
+        }
+        let name = section.name().map_err(malformed)?;
+        if has(elf::SHF_TLS) {
+            bail!(
+                BadCode,
+                "section {name:?} is thread-local, which is not supported; pass a pointer to the thread's state"
+            );
+        }
+        let is_array =
+            matches!(header.sh_type(LittleEndian), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY);
+        if is_array || name.starts_with(".ctors") || name.starts_with(".dtors") {
+            bail!(
+                BadCode,
+                "section {name:?} lists constructors or destructors, which are not run; call them yourself"
+            );
+        }
+        let is_table = [super::STACK_MAPS, super::EH_FRAME, sites::SECTION_NAME].contains(&name);
+        if is_table && self.sections.values().any(|other| other.name == name) {
+            bail!(BadCode, "the object has two sections named {name}");
+        }
+        let part = if is_table || has(elf::SHF_WRITE) && !has(elf::SHF_EXECINSTR) {
+            Part::Data
+        } else {
+            Part::Code
+        };
+        // The unwinder reads entries until a zero word.
+        let terminator = if name == super::EH_FRAME { 4 } else { 0 };
+        let offset =
+            self.reserve(part, section.size().saturating_add(terminator), section.align())?;
+        let bytes = section.data().map_err(malformed)?;
+        self.sections.insert(section.index().0, Section { name, part, offset, bytes });
+        Ok(())
+    }
+
+    fn add_symbol(
+        &mut self,
+        symbol: &ElfSymbol64<'a, '_, LittleEndian>,
+        host_symbol: &dyn Fn(&str) -> Option<usize>,
+    ) -> Result<()> {
+        let mut name = symbol.name().map_err(malformed)?;
+        let kind = symbol.elf_symbol().st_type();
+        if kind == elf::STT_GNU_IFUNC || kind == elf::STT_TLS {
+            bail!(BadCode, "symbol {name:?} is thread-local or an ifunc, which is not supported");
+        }
+        let hosts = if symbol.is_local() { None } else { host_symbol(name) };
+        let value = symbol.address() as usize;
+        let address = match (symbol.section(), hosts) {
+            _ if name == sites::POLL_WORD && !symbol.is_local() => Some(Address::PollWord),
+            (SymbolSection::Undefined | SymbolSection::Common, Some(address)) => {
+                Some(Address::Absolute(address))
+            }
+            (_, Some(address)) if symbol.is_weak() => Some(Address::Absolute(address)),
+            (_, Some(_)) => bail!(
+                Symbol,
+                "the object defines {name:?}, and so does the host; make it a declaration, or rename it"
+            ),
+            (SymbolSection::Undefined, None) if name == "_GLOBAL_OFFSET_TABLE_" => {
+                Some(Address::Within(Part::Code, 0))
+            }
+            (SymbolSection::Undefined, None) => {
+                match crate::os::library_call(name).or(symbol.is_weak().then_some(0)) {
+                    Some(address) => Some(Address::Absolute(address)),
+                    None => bail!(
+                        Symbol,
+                        "the object needs {name:?}, which is not defined; give it with `LoadOptions::symbol`"
+                    ),
+                }
+            }
+            (SymbolSection::Common, None) => {
+                let align = symbol.elf_symbol().st_value(LittleEndian);
+                Some(Address::Within(Part::Data, self.reserve(Part::Data, symbol.size(), align)?))
+            }
+            (SymbolSection::Section(index), None) => self.sections.get(&index.0).map(|section| {
+                name = if name.is_empty() { section.name } else { name };
+                Address::Within(section.part, section.offset.wrapping_add(value))
+            }),
+            (_, None) => Some(Address::Absolute(value)),
+        };
+        self.symbols.push(Symbol {
+            name,
+            address,
+            size: symbol.size() as usize,
+            is_function: kind == elf::STT_FUNC,
+            is_exported: !symbol.is_local() && !symbol.is_undefined(),
+        });
+        Ok(())
+    }
+
+    fn add_fixup(&mut self, section: usize, relocation: &elf::Rela64<LittleEndian>) -> Result<()> {
+        let kind = relocation.r_type(LittleEndian, false);
+        if kind.0 == 0 {
+            return Ok(());
+        }
+        let (index, section) =
+            (relocation.r_sym(LittleEndian, false) as usize, &self.sections[&section]);
+        let Some(&Symbol { name, address: Some(target), .. }) = self.symbols.get(index) else {
+            bail!(
+                BadCode,
+                "a relocation in {:?} refers to symbol {index}, which is not loaded",
+                section.name
+            );
+        };
+        let Some(recipe) = relocation::recipe(kind) else {
+            bail!(
+                BadCode,
+                "relocation {} against {name:?} is not supported",
+                relocation::name(kind)
+            );
+        };
+        let offset = relocation.r_offset(LittleEndian) as usize;
+        if offset.saturating_add(recipe.2.len()) > section.bytes.len() {
+            bail!(BadCode, "a relocation against {name:?} is past the end of {:?}", section.name);
+        }
+        let (part, offset, addend) =
+            (section.part, section.offset + offset, relocation.r_addend(LittleEndian));
+        self.fixups.push(Fixup { part, offset, kind, recipe, symbol: index, target, addend });
+        if recipe.0 == Referent::GotEntry && !self.got.contains_key(&index) {
+            let entry = self.reserve(Part::Code, 8, 8)?;
+            self.got.insert(index, entry);
+        }
+        if recipe.0 == Referent::Callee
+            && matches!(target, Address::Absolute(_))
+            && !self.veneers.contains_key(&index)
+        {
+            let veneer = self.reserve(Part::Code, host::THUNK as u64, 16)?;
+            self.veneers.insert(index, veneer);
+        }
+        Ok(())
+    }
+}

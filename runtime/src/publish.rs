@@ -1,0 +1,200 @@
+//! From an image to published code.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use scopeguard::defer;
+use stackmap_parser::sites::Role;
+use stackmap_patcher::Reach;
+
+use crate::code::{Assumption, Code};
+use crate::error::{Result, bail};
+use crate::handlers::{Closures, Deopt, Miss, Reply};
+use crate::image::{Image, loader};
+use crate::module::{Callee, Module, Preparer, SiteDescription};
+use crate::os::{GdbRegistration, UnwindRegistration};
+use crate::state::{Core, Loaded, Notices};
+use crate::threads::free_retired_now;
+
+/// What a body of code is linked to, and who answers when it misses or deoptimizes.
+///
+/// Handlers run on the thread that needs them, and may do whatever that site allows.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct LoadOptions {
+    symbols: FxHashMap<String, usize>,
+    handlers: Closures,
+    describe: Option<Arc<dyn Fn(u64) -> Option<SiteDescription> + Send + Sync>>,
+    assumptions: Vec<Assumption>,
+}
+
+impl std::fmt::Debug for LoadOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("LoadOptions").field("symbols", &self.symbols).finish_non_exhaustive()
+    }
+}
+
+impl LoadOptions {
+    /// No symbols, handlers or assumptions.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the address of a global, a leaf function, a lazy stub, or a function of other code.
+    /// In the last case, this code keeps the other loaded and is invalidated along with it.
+    pub fn symbol(mut self, name: &str, address: usize) -> Self {
+        self.symbols.insert(name.into(), address);
+        self
+    }
+
+    /// Handles the misses of every site that has no target, and replies with the site's result.
+    /// Without a handler, such a site does nothing if it has no result, and otherwise fails.
+    pub fn on_miss<R: Into<Reply>>(
+        mut self,
+        handler: impl Fn(&Miss<'_>) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.handlers.miss = Some(Arc::new(move |miss| handler(miss).into()));
+        self
+    }
+
+    /// Finishes the work of frames that deoptimize, and replies with the function's result.
+    pub fn on_deopt<R: Into<Reply>>(
+        mut self,
+        handler: impl Fn(&Deopt<'_>) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.handlers.deopt = Some(Arc::new(move |deopt| handler(deopt).into()));
+        self
+    }
+
+    /// Describes each ID in code that has no site table. LLVM's default statepoint IDs need no
+    /// description, unless their calls have deoptimization state or GC allocas.
+    pub fn describe(
+        mut self,
+        describe: impl Fn(u64) -> Option<SiteDescription> + Send + Sync + 'static,
+    ) -> Self {
+        self.describe = Some(Arc::new(describe));
+        self
+    }
+
+    /// The code relies on `assumption`. If that has already failed, loading is refused.
+    pub fn assume(mut self, assumption: &Assumption) -> Self {
+        self.assumptions.push(assumption.clone());
+        self
+    }
+
+    /// Reads and checks an image, and writes nothing.
+    fn read(&self, image: Image) -> Result<Arc<Module>> {
+        let describe = |id| self.describe.as_ref().and_then(|describe| describe(id));
+        let module = Module::new(image, &describe, Box::new(self.handlers.clone()))?;
+        let may_deoptimize = |description: &SiteDescription| {
+            description.role == Role::Guard
+                || description.has_deopt_state && !self.assumptions.is_empty()
+        };
+        if self.handlers.deopt.is_none() && module.descriptions().iter().any(may_deoptimize) {
+            bail!(
+                BadSite,
+                "the code can deoptimize, so it needs a handler from `LoadOptions::on_deopt`"
+            );
+        }
+        Ok(module)
+    }
+
+    fn resolve(&self, core: &Core, name: &str) -> Option<Callee> {
+        let functions = core.functions.load();
+        let defined = functions.get(name);
+        let thunk = defined.map(|defined| defined.thunk.addresses().start);
+        let guard = (name == "__llvm_deoptimize").then_some(core.thunks.guard);
+        let address = self.symbols.get(name).copied().or(thunk).or(guard)?;
+        let defined = defined.filter(|_| thunk == Some(address));
+        Some(Callee { address, parameters: defined.map(|defined| defined.parameters.clone()) })
+    }
+}
+
+/// # Safety
+/// As `Runtime::load`.
+pub(crate) unsafe fn load(core: &Arc<Core>, object: &[u8], options: &LoadOptions) -> Result<Code> {
+    if core.has_retired() {
+        free_retired_now(core);
+    }
+    let symbol = |name: &str| Some(options.resolve(core, name)?.address);
+    let poll_word =
+        |reach: &Reach| core.write(|writer| writer.poll_words.within(&core.space, reach));
+    let image = loader::load(
+        object,
+        &core.space,
+        &loader::Host { symbol: &symbol, poll_word: &poll_word },
+    )?;
+    let module = options.read(image)?;
+    let gdb =
+        core.options.gdb.then(|| GdbRegistration::new(object, &module.image.section_addresses));
+    // SAFETY: the code is new.
+    unsafe { publish(core, module, gdb, options) }
+}
+
+/// # Safety
+/// As `Runtime::register_linked`.
+pub(crate) unsafe fn register(
+    core: &Arc<Core>,
+    image: Image,
+    options: &LoadOptions,
+) -> Result<Code> {
+    // Two registrations of the same code must not both find its sites unprepared.
+    let first = image.text.first().map_or(0, |text| text.addresses().start);
+    let is_claimed = core.lock().registering.insert(first);
+    defer! {
+        if is_claimed {
+            core.lock().registering.remove(&first);
+        }
+    }
+    let is_registered = image.text.iter().any(|text| core.registry.overlaps(text.addresses()));
+    if !is_claimed || is_registered {
+        bail!(WrongState, "the code is already registered");
+    }
+    // SAFETY: the caller's promise.
+    unsafe { publish(core, options.read(image)?, None, options) }
+}
+
+/// # Safety
+/// No thread is in the module's code or can reach it, and it is what its records say.
+unsafe fn publish(
+    core: &Arc<Core>,
+    module: Arc<Module>,
+    gdb: Option<GdbRegistration>,
+    options: &LoadOptions,
+) -> Result<Code> {
+    let image = &module.image;
+    let preparer = Preparer {
+        space: &core.space,
+        thunks: &core.thunks,
+        data_only: core.options.data_only,
+        has_miss_handler: options.handlers.miss.is_some(),
+        callee_named: &|name| options.resolve(core, name),
+    };
+    // SAFETY: the caller's promise.
+    let (prepared, sites) = unsafe { preparer.prepare(&module) }?;
+    let has_own_unwind_tables = !image.is_foreign() && !image.eh_frame.is_empty();
+    // SAFETY: the module has read the section, the loader ended it with a zero, and `Loaded` drops
+    // the registration before the module.
+    let unwinder =
+        has_own_unwind_tables.then(|| unsafe { UnwindRegistration::new(image.eh_frame) });
+    let notices = Notices { _unwinder: unwinder, _gdb: gdb };
+    // If it is refused, it must be dropped after the lock is released.
+    let mut unpublished = Some(Loaded::new(module.clone(), prepared, notices));
+
+    // One lock covers checking the assumptions and becoming a dependent of them.
+    core.write(|writer| -> Result<()> {
+        let loaded = unpublished.as_mut().expect("it is not yet published");
+        for assumption in &options.assumptions {
+            loaded.assumptions.push(assumption.check(core, writer)?);
+        }
+        loaded.find_links(writer, &core.registry)?;
+        writer.publish(unpublished.take().expect("it was just there"), sites, &core.registry);
+        Ok(())
+    })?;
+    if let Some(perf_map) = core.perf_map.as_ref().filter(|_| !image.is_foreign()) {
+        for symbol in image.symbols.iter().filter(|symbol| symbol.is_function) {
+            perf_map.add(symbol.address..symbol.address.saturating_add(symbol.size), &symbol.name);
+        }
+    }
+    Ok(Code::new(core, &module))
+}

@@ -1,0 +1,200 @@
+//! A stack of managed and native frames, and what can be read from it while it stands still.
+//!
+//! ```text
+//!   older   native frames
+//!     |     Entry            Mutator::call
+//!     |     managed frames   walked, from the exit until the entry's stack pointer
+//!     |     Exit             a trampoline
+//!     |     native frames    never unwound
+//!     |     Entry            its `outer_exit` leads to the managed frames above
+//!     v     managed frames
+//!   newer   Exit             Stack::newest_exit
+//! ```
+//!
+//! Invariants: only the thread that runs on a stack pushes and pops, and it does so in order. Any
+//! other thread reads the stack only while that one is stopped, and the handshake orders the two.
+
+mod cursor;
+mod frame;
+mod roots;
+mod values;
+mod walk;
+mod walk_cache;
+
+use std::any::Any;
+use std::cell::{Cell, UnsafeCell};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::arch::{self, EntryBlock, Located, Registers};
+use crate::error::Error;
+use crate::ids::ReturnAddress;
+pub(crate) use cursor::{Cursor, FrameRegisters};
+pub use frame::Frame;
+pub(crate) use roots::RootBuffers;
+pub use roots::{Root, RootSet};
+pub use values::Values;
+pub(crate) use walk::{Walked, Walker};
+use walk_cache::Known;
+pub(crate) use walk_cache::WalkCache;
+
+/// The chain of entries and exits on one stack.
+#[derive(Default)]
+pub(crate) struct Stack {
+    newest_entry: AtomicPtr<Entry>,
+    /// Null while managed code runs, or if there is none on the stack.
+    newest_exit: AtomicPtr<Exit>,
+    /// The end of a patchpoint that is on the stack, so that no pause can include it. Or zero.
+    pinned_at: AtomicUsize,
+    /// Its thread is blocked, so a collector may be changing its frames.
+    is_lent: AtomicBool,
+    /// The true return address of each frame that will deoptimize when it is returned to, by the
+    /// frame's stack pointer.
+    diverted: Mutex<FxHashMap<usize, ReturnAddress>>,
+}
+
+/// A call from native code into managed code.
+pub(crate) struct Entry {
+    pub(crate) block: UnsafeCell<EntryBlock>,
+    pub(crate) failure: Cell<Option<Failure>>,
+    outer_entry: *mut Entry,
+    outer_exit: *mut Exit,
+}
+
+/// Why the managed frames of an entry were abandoned.
+pub(crate) enum Failure {
+    Error(Error),
+    Panic(Box<dyn Any + Send>),
+}
+
+/// A call from managed code into the runtime.
+pub(crate) struct Exit {
+    pub(crate) registers: *mut Registers,
+    pub(crate) entry: *const Entry,
+    pub(crate) reason: Reason,
+    /// The call's arguments or its pending result. The references among them are roots.
+    pub(crate) operands: *const [Located],
+    /// Some arguments that may be references are missing from `operands`.
+    pub(crate) hides_references: bool,
+    /// The convention keeps argument registers across the call.
+    pub(crate) preserves_operands: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    /// The frame will go on.
+    Call,
+    /// The frame is deoptimizing at a statepoint.
+    Deopt,
+    /// The frame is deoptimizing at an invalidation point.
+    Invalidation,
+}
+
+impl Entry {
+    /// The next entry of `stack`.
+    #[inline]
+    pub(crate) fn new(stack: &Stack, block: EntryBlock) -> Self {
+        Self {
+            block: UnsafeCell::new(block),
+            failure: Cell::new(None),
+            outer_entry: stack.newest_entry.load(Ordering::Relaxed),
+            outer_exit: stack.newest_exit.load(Ordering::Relaxed),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_outermost(&self) -> bool {
+        self.outer_entry.is_null()
+    }
+}
+
+impl Stack {
+    /// # Safety
+    /// This thread runs on the stack, has just made the entry, and pops it before it moves or goes.
+    #[inline]
+    pub(crate) unsafe fn push_entry(&self, entry: &Entry) {
+        self.newest_exit.store(null_mut(), Ordering::Relaxed);
+        self.newest_entry.store(std::ptr::from_ref(entry).cast_mut(), Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn pop_entry(&self, entry: &Entry) {
+        self.newest_exit.store(entry.outer_exit, Ordering::Relaxed);
+        // Whoever sees that the stack has no entry may free the code that it ran.
+        self.newest_entry.store(entry.outer_entry, Ordering::Release);
+    }
+
+    /// # Safety
+    /// This thread runs on the stack, the exit is from the newest entry's frames, and it is popped
+    /// before it moves or goes.
+    #[inline]
+    pub(crate) unsafe fn push_exit(&self, exit: &Exit) {
+        self.newest_exit.store(std::ptr::from_ref(exit).cast_mut(), Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn pop_exit(&self) {
+        self.newest_exit.store(null_mut(), Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn newest_entry(&self) -> *const Entry {
+        self.newest_entry.load(Ordering::Relaxed)
+    }
+
+    /// Any thread may ask.
+    pub(crate) fn has_entries(&self) -> bool {
+        !self.newest_entry.load(Ordering::Acquire).is_null()
+    }
+
+    /// Newest first.
+    ///
+    /// # Safety
+    /// The stack is this thread's or stands still, for as long as the result is used.
+    pub(crate) unsafe fn exits(&self) -> impl Iterator<Item = &Exit> {
+        // SAFETY: exits and entries are popped before their native frames return.
+        unsafe {
+            let newest = self.newest_exit.load(Ordering::Relaxed).as_ref();
+            std::iter::successors(newest, |exit| (*exit.entry).outer_exit.as_ref())
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pinned_at(&self) -> Option<ReturnAddress> {
+        let address = self.pinned_at.load(Ordering::Relaxed);
+        (address != 0).then_some(ReturnAddress(address))
+    }
+
+    #[inline]
+    pub(crate) fn set_pinned_at(&self, patchpoint: Option<ReturnAddress>) {
+        self.pinned_at.store(patchpoint.unwrap_or_default().0, Ordering::Relaxed);
+    }
+
+    pub(crate) fn set_lent(&self, is_lent: bool) {
+        self.is_lent.store(is_lent, Ordering::Relaxed);
+    }
+
+    /// Makes a frame's callee return to `thunk`.
+    ///
+    /// # Safety
+    /// The frame is on this stack, which stands still, and the thunk calls [`Self::undivert`].
+    pub(crate) unsafe fn divert(&self, frame: &Cursor, thunk: usize) {
+        self.diverted.lock().insert(frame.sp, frame.resume);
+        let address = if frame.is_signed { arch::sign(thunk, frame.sp) } else { thunk };
+        // SAFETY: the slot is in a frame that stands still.
+        unsafe { *frame.resume_slot = address };
+    }
+
+    /// The true return address of the diverted frame at `sp`, which is then no longer diverted.
+    pub(crate) fn undivert(&self, sp: usize) -> Option<ReturnAddress> {
+        self.diverted.lock().remove(&sp)
+    }
+
+    /// For when the stack has no frames: an error may have dropped some that were diverted.
+    pub(crate) fn forget_diversions(&self) {
+        self.diverted.lock().clear();
+    }
+}

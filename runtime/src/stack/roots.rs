@@ -1,0 +1,179 @@
+//! The slots that a collector has to see.
+//!
+//! All of them are found before any is handed out, so an error leaves every root as it was, and a
+//! derived pointer's distance from its base is known before the base moves.
+
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use stackmap_parser::LocationKind;
+use stackmap_parser::sites::SiteKind;
+
+use super::{Exit, FrameRegisters, Stack, Walked, Walker};
+use crate::error::{Error, ErrorKind, Result, bail};
+use crate::module::{Safepoint, Slot};
+use crate::value::reference_count;
+
+/// A stack slot or saved register that holds a reference, valid for as long as the pause that
+/// gave it. What the bits mean, null and tags included, is the VM's business.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Root<'a>(&'a AtomicU64);
+
+impl Root<'_> {
+    /// The reference.
+    #[inline]
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    /// Replaces the reference. Pointers derived from it follow when the roots are finished.
+    ///
+    /// # Safety
+    /// The compiled code can use the new value in place of the old.
+    #[inline]
+    pub unsafe fn set(&self, reference: u64) {
+        self.0.store(reference, Ordering::Relaxed);
+    }
+
+    /// The slot's address, for a collector that keeps its own lists of slots.
+    pub fn as_ptr(&self) -> *mut u64 {
+        self.0.as_ptr()
+    }
+}
+
+/// Every root of every thread. Dropping it updates the derived pointers.
+///
+/// The slice can be split among the threads of a parallel collector.
+pub struct RootSet<'a> {
+    buffers: &'a mut RootBuffers,
+    _stays_on_the_pausing_thread: PhantomData<*const ()>,
+}
+
+impl<'a> RootSet<'a> {
+    pub(crate) fn new(buffers: &'a mut RootBuffers) -> Self {
+        Self { buffers, _stays_on_the_pausing_thread: PhantomData }
+    }
+
+    /// The roots, each slot once.
+    #[inline]
+    pub fn roots(&self) -> &[Root<'_>] {
+        let slots = &self.buffers.slots;
+        // SAFETY: a `Root` is one pointer, and each slot is an aligned word of a stopped frame.
+        unsafe { std::slice::from_raw_parts(slots.as_ptr().cast(), slots.len()) }
+    }
+
+    /// Updates the derived pointers, as dropping does.
+    pub fn finish(self) {}
+}
+
+impl Drop for RootSet<'_> {
+    fn drop(&mut self) {
+        self.buffers.finish();
+    }
+}
+
+struct Derived {
+    slot: *mut u64,
+    base: *mut u64,
+    distance: u64,
+}
+
+/// Kept between pauses, so that a walk allocates nothing.
+#[derive(Default)]
+pub(crate) struct RootBuffers {
+    slots: Vec<*mut u64>,
+    derived: Vec<Derived>,
+}
+
+impl RootBuffers {
+    /// # Safety
+    /// The stack stands still until [`Self::finish`].
+    pub(crate) unsafe fn collect(&mut self, walker: &mut Walker<'_>, stack: &Stack) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            for exit in stack.exits() {
+                let first = self.slots.len();
+                walker.walk_from(stack, exit, |frame| self.add_frame(frame))?;
+                self.add_operands(exit, first)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As [`Self::collect`], for the frame's stack.
+    #[inline]
+    unsafe fn add_frame(&mut self, frame: &Walked<'_>) -> Result<()> {
+        let safepoint = frame.safepoint();
+        let roots = safepoint.layout.roots.as_ref().map_err(|reason| refusal(safepoint, reason))?;
+        // SAFETY: the slots are from this frame's record, and it is stopped.
+        unsafe {
+            let locate = |slot: &Slot| frame.registers.slot(*slot);
+            self.slots.extend(roots.bases.iter().map(locate));
+            for (slot, base) in &roots.derived {
+                let (slot, base) = (locate(slot), locate(base));
+                self.derived.push(Derived { slot, base, distance: (*slot).wrapping_sub(*base) });
+            }
+            for (first, count) in &roots.arrays {
+                let first = locate(first);
+                self.slots.extend((0..*count as usize).map(|index| first.add(index)));
+            }
+        }
+        Ok(())
+    }
+
+    /// `first` is where the slots of the frames above this exit begin.
+    ///
+    /// # Safety
+    /// As [`Self::collect`], for the exit's stack.
+    unsafe fn add_operands(&mut self, exit: &Exit, first: usize) -> Result<()> {
+        if exit.hides_references {
+            bail!(
+                UnknownFrame,
+                "a call in progress has a reference argument after one that cannot be located"
+            );
+        }
+        // SAFETY: the exit is on a stopped stack, and its operands outlive it.
+        let (registers, operands) =
+            unsafe { (FrameRegisters::at_exit(exit.registers), &*exit.operands) };
+        for operand in operands {
+            for lane in 0..reference_count(operand.ty) as i32 {
+                let slot = match operand.location.kind {
+                    LocationKind::Register { register, .. } => {
+                        Slot { in_register: true, register, offset: 8 * lane }
+                    }
+                    LocationKind::Indirect { register, offset } => {
+                        Slot { in_register: false, register, offset: offset + 8 * lane }
+                    }
+                    _ => continue,
+                };
+                // SAFETY: the calling convention put the operand there.
+                let slot = unsafe { registers.slot(slot) };
+                // Under a convention that preserves its register, an argument can be a frame's root too.
+                if !exit.preserves_operands || !self.slots[first..].contains(&slot) {
+                    self.slots.push(slot);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves each derived pointer with its base, and forgets the roots.
+    pub(crate) fn finish(&mut self) {
+        self.slots.clear();
+        for Derived { slot, base, distance } in self.derived.drain(..) {
+            // SAFETY: `collect`'s caller keeps the stacks still until now.
+            unsafe { *slot = (*base).wrapping_add(distance) };
+        }
+    }
+}
+
+#[cold]
+fn refusal(safepoint: &Safepoint, reason: &str) -> Error {
+    let kind = match safepoint.description().map(|description| description.kind) {
+        Some(SiteKind::Patchpoint) => ErrorKind::MayNotCollect,
+        _ => ErrorKind::UnknownFrame,
+    };
+    Error::new(kind, format!("the roots of {safepoint} are unknown: {reason}"))
+}

@@ -1,0 +1,166 @@
+//! A thread's membership of a runtime.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+
+use scopeguard::{defer, guard};
+
+use super::{Activity, free_retired_now};
+use crate::error::{Error, Result, bail};
+use crate::stack::{RootBuffers, Stack, WalkCache, Walker};
+use crate::state::{Core, Thread};
+
+thread_local!(static ATTACHED: RefCell<Vec<Weak<Attachment>>> = const { RefCell::new(Vec::new()) });
+
+pub(crate) struct Attachment {
+    pub(crate) core: Arc<Core>,
+    pub(crate) thread: Arc<Thread>,
+    activity: Cell<Activity>,
+    pub(crate) walk_cache: RefCell<WalkCache>,
+    pub(super) roots: RefCell<RootBuffers>,
+    /// The threads of the pause that this one is holding.
+    pub(super) stopped: RefCell<Vec<Arc<Thread>>>,
+    /// Whether it has claimed the handshake, which `activity` hides during a walk.
+    pub(super) is_pausing: Cell<bool>,
+}
+
+impl Attachment {
+    pub(super) fn current(core: &Core) -> Option<Rc<Self>> {
+        let is_it = |attachment: &Rc<Self>| std::ptr::eq(&*attachment.core, core);
+        ATTACHED.try_with(|all| all.borrow().iter().filter_map(Weak::upgrade).find(is_it)).ok()?
+    }
+
+    /// The current thread's attachment, made if it has none.
+    pub(crate) fn attach(core: &Arc<Core>) -> Result<Rc<Self>> {
+        if let Some(attachment) = Self::current(core) {
+            return Ok(attachment);
+        }
+        if ATTACHED.try_with(|_| ()).is_err() {
+            bail!(WrongState, "a thread cannot attach while it is exiting");
+        }
+        core.handshake.load_full().join();
+        let thread = core.write(|writer| {
+            let reader = writer.patcher.add_reader().map_err(Error::from_patcher)?;
+            let thread = Arc::new(Thread::current(reader));
+            writer.threads.push(thread.clone());
+            Ok(thread)
+        });
+        let thread = thread.inspect_err(|_: &Error| core.handshake.load().leave())?;
+        let attachment = Rc::new(Self {
+            thread,
+            core: core.clone(),
+            activity: Cell::new(Activity::Native),
+            walk_cache: RefCell::default(),
+            roots: RefCell::default(),
+            stopped: RefCell::default(),
+            is_pausing: Cell::new(false),
+        });
+        ATTACHED.with_borrow_mut(|all| {
+            all.retain(|other| other.strong_count() > 0);
+            all.push(Rc::downgrade(&attachment));
+        });
+        Ok(attachment)
+    }
+
+    #[inline]
+    pub(crate) fn stack(&self) -> &Stack {
+        &self.thread.stack
+    }
+
+    #[inline]
+    pub(crate) fn activity(&self) -> Activity {
+        self.activity.get()
+    }
+
+    #[inline]
+    pub(crate) fn set_activity(&self, next: Activity) {
+        let current = self.activity.replace(next);
+        debug_assert!(current.may_become(next), "a thread cannot go from {current:?} to {next:?}");
+    }
+
+    /// Changes the activity until the result is dropped.
+    #[inline]
+    pub(super) fn during(&self, activity: Activity) -> impl Sized + use<'_> {
+        let before = self.activity();
+        self.set_activity(activity);
+        guard(before, |before| self.set_activity(before))
+    }
+
+    /// Makes sure that the thread is running native code with a stack that can be walked, until
+    /// the result is dropped. That suspends a blocking region.
+    #[inline]
+    pub(super) fn run(&self, wish: &str) -> Result<impl Sized + use<'_>> {
+        let must_unblock = self.activity() != Activity::Native;
+        if must_unblock {
+            self.unblock_for(wish)?;
+        }
+        Ok(guard(must_unblock, |was_blocked| {
+            if was_blocked {
+                self.block();
+            }
+        }))
+    }
+
+    #[cold]
+    fn unblock_for(&self, wish: &str) -> Result<()> {
+        if let Some(refusal) = self.activity().refusal(wish) {
+            bail!(WrongState, "{refusal}");
+        }
+        self.unblock();
+        Ok(())
+    }
+
+    fn block(&self) {
+        self.set_activity(Activity::Blocked);
+        self.stack().set_lent(true);
+        self.core.handshake.load().leave();
+    }
+
+    fn unblock(&self) {
+        self.core.handshake.load_full().join();
+        self.stack().set_lent(false);
+        self.set_activity(Activity::Native);
+    }
+
+    /// Whether another thread's pause may go ahead with this stack as it is.
+    pub(super) fn can_stop(&self) -> bool {
+        self.activity() == Activity::Native && self.stack().pinned_at().is_none()
+    }
+
+    pub(super) fn blocking<R>(&self, wait: impl FnOnce() -> R) -> R {
+        if !self.can_stop() {
+            return wait();
+        }
+        self.block();
+        defer!(self.unblock());
+        wait()
+    }
+
+    pub(crate) fn check_may_collect(&self, wish: &str) -> Result<()> {
+        let Some(resume) = self.stack().pinned_at() else { return Ok(()) };
+        // SAFETY: the patchpoint's frame is on this stack.
+        let safepoint = unsafe { self.core.registry.safepoint_at(resume) }?;
+        bail!(
+            MayNotCollect,
+            "cannot {wish} from the patchpoint in {safepoint}, which records no roots; make it a collecting site"
+        )
+    }
+
+    #[inline]
+    pub(crate) fn with_walker<R>(&self, walk: impl FnOnce(&mut Walker<'_>) -> R) -> R {
+        walk(&mut self.core.walker(&mut self.walk_cache.borrow_mut()))
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.core.write(|writer| {
+            writer.threads.retain(|thread| !Arc::ptr_eq(thread, &self.thread));
+            // SAFETY: managed code runs only while its attachment is borrowed.
+            unsafe { writer.patcher.remove_reader(&self.thread.reader) };
+        });
+        self.core.handshake.load().leave();
+        free_retired_now(&self.core);
+    }
+}

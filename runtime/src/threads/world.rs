@@ -1,0 +1,113 @@
+//! What a thread may do while all the others are stopped.
+
+use std::cell::RefMut;
+
+use rustc_hash::FxHashMap;
+
+use super::{Activity, Attachment};
+use crate::error::Result;
+use crate::stack::{Frame, Root, RootBuffers, RootSet};
+use crate::state::Stopped;
+
+/// Every attached thread, stopped. See [`Mutator::stop_the_world`](crate::Mutator::stop_the_world).
+///
+/// Nothing that it gives can be kept past the pause:
+///
+/// ```compile_fail,E0521
+/// # fn keep(mutator: &stackmap_runtime::Mutator) {
+/// let mut kept = Vec::new();
+/// mutator.stop_the_world(|world| world.for_each_root(|root| kept.push(root)));
+/// # }
+/// ```
+/// ```compile_fail,E0521
+/// # fn keep(mutator: &stackmap_runtime::Mutator) {
+/// let mut kept = Vec::new();
+/// mutator.stop_the_world(|world| world.for_each_frame(|frame| kept.push(frame.values())));
+/// # }
+/// ```
+/// ```compile_fail,E0521
+/// # fn keep(mutator: &stackmap_runtime::Mutator) {
+/// let mut kept = None;
+/// mutator.stop_the_world(|world| kept = Some(world.root_set()));
+/// # }
+/// ```
+pub struct World<'a> {
+    attachment: &'a Attachment,
+    stopped: Stopped<'a>,
+    roots: RefMut<'a, RootBuffers>,
+}
+
+impl<'a> World<'a> {
+    pub(super) fn new(attachment: &'a Attachment, stopped: Stopped<'a>) -> Self {
+        Self { attachment, stopped, roots: attachment.roots.borrow_mut() }
+    }
+
+    /// Visits each root once, then moves derived pointers with their bases.
+    ///
+    /// The roots are the live references of every managed frame, the contents of GC allocas, and
+    /// the reference arguments and pending results of the calls into the runtime.
+    ///
+    /// # Errors
+    /// Before any root is visited, if a frame has no record or is at a patchpoint.
+    pub fn for_each_root(&mut self, visit: impl FnMut(Root<'_>)) -> Result<()> {
+        self.root_set()?.roots().iter().copied().for_each(visit);
+        Ok(())
+    }
+
+    /// Finds all the roots at once, for a collector that works on them in parallel.
+    ///
+    /// # Errors
+    /// As [`for_each_root`](Self::for_each_root).
+    pub fn root_set(&mut self) -> Result<RootSet<'_>> {
+        // In case an earlier set was leaked.
+        self.roots.finish();
+        let mut stacks = self.stopped.threads().iter().map(|thread| &thread.stack);
+        let collected = self.attachment.with_walker(|walker| {
+            // SAFETY: the world is stopped, and the pause finishes the roots before it ends.
+            stacks.try_for_each(|stack| unsafe { self.roots.collect(walker, stack) })
+        });
+        let set = RootSet::new(&mut self.roots);
+        collected.map(|()| set)
+    }
+
+    /// Visits the managed frames of every thread, each thread's from newest to oldest.
+    ///
+    /// # Errors
+    /// If a frame cannot be unwound.
+    pub fn for_each_frame(&mut self, mut visit: impl FnMut(&Frame<'_>)) -> Result<()> {
+        let _walking = self.attachment.during(Activity::Walking);
+        for thread in self.stopped.threads() {
+            // SAFETY: the world is stopped, and `Walking` keeps the visitor from changing a stack.
+            self.attachment.with_walker(|walker| unsafe {
+                walker.visit_frames(&thread.stack, thread.id, &mut visit)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Shows each heap reference in an inline cache, once. Return its new address to keep the
+    /// cases that hold it, or `None` to remove them.
+    ///
+    /// # Safety
+    /// Each case is still right with the new address.
+    pub unsafe fn update_cache_references(&mut self, mut update: impl FnMut(u64) -> Option<u64>) {
+        let core = &self.attachment.core;
+        let mut references = core.lock().caches.references();
+        references.sort_unstable();
+        references.dedup();
+        let mut changes = FxHashMap::default();
+        for old in references {
+            let new = update(old);
+            if new != Some(old) {
+                changes.insert(old, new);
+            }
+        }
+        if !changes.is_empty() {
+            core.write(|writer| {
+                writer.patch_in_place(&self.stopped, |caches, batch| {
+                    caches.update_references(&changes, batch);
+                });
+            });
+        }
+    }
+}
