@@ -25,12 +25,6 @@ pub enum Error {
     System(&'static str, std::io::Error),
 }
 
-impl Error {
-    pub(crate) fn system(call: &'static str) -> impl FnOnce(rustix::io::Errno) -> Self {
-        move |errno| Self::System(call, errno.into())
-    }
-}
-
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

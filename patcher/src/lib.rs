@@ -23,6 +23,7 @@ mod encode;
 mod error;
 pub mod host;
 mod memory;
+mod os;
 mod program;
 mod readers;
 mod site;

@@ -92,7 +92,7 @@ impl Patcher {
             return self.barrier();
         }
         if self.space.mapping() == Mapping::Dual {
-            crate::barrier::serialize();
+            crate::os::serialize();
         }
         Ok(())
     }
@@ -135,6 +135,13 @@ impl Patcher {
     }
 }
 
+/// Where a program went. With neither part, the site has only its fallback.
+struct Encoded {
+    /// Its inline body is in the patcher's buffer.
+    has_body: bool,
+    stub: Option<Arc<Block>>,
+}
+
 /// Changes that take effect, at the latest, when the batch is dropped.
 pub struct Batch<'a> {
     patcher: &'a mut Patcher,
@@ -161,7 +168,7 @@ impl Batch<'_> {
         let body_is_free =
             self.alone || matches!(site.body, Body::ClosedBy(batch) if batch <= self.left);
         let may_inline = body_is_free && site.slot.is_none();
-        let (inline, stub) = match program {
+        let Encoded { has_body, stub } = match program {
             Program::Cases(cases, probes) => self.encode_cases(site, cases, probes, may_inline)?,
             Program::Bytes(bytes) => self.encode_bytes(site, bytes, may_inline)?,
         };
@@ -172,7 +179,7 @@ impl Batch<'_> {
             let word = slot.text().part(slot.start()..slot.start() + 8);
             self.gates.push((word, destination.to_ne_bytes().into()));
         } else {
-            if !inline {
+            if !has_body {
                 Host::branch(code.restart(start), destination, false);
             }
             let (gate, body) = code.bytes.split_at(Host::BRANCH);
@@ -188,12 +195,12 @@ impl Batch<'_> {
                 ));
             }
         }
-        self.wrote |= self.alone || inline || stub.is_some();
+        self.wrote |= self.alone || has_body || stub.is_some();
         #[cfg(test)]
-        self.patcher.log.extend((inline || stub.is_some()).then_some(tests::Event::Write));
+        self.patcher.log.extend((has_body || stub.is_some()).then_some(tests::Event::Write));
 
         site.displaced = stub.is_some() && !body_is_free && site.slot.is_none();
-        if inline {
+        if has_body {
             site.body = Body::Reachable;
         } else if site.body == Body::Reachable {
             site.body = Body::ClosedBy(if self.alone { 0 } else { self.patcher.committed + 1 });
@@ -204,24 +211,24 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// Leaves the inline body, if it says that there is one, in the patcher's buffer.
     fn encode_cases(
         &mut self,
         site: &PatchSite,
         cases: &[&Case],
         probes: &[Probe<'_>],
         may_inline: bool,
-    ) -> Result<(bool, Option<Arc<Block>>), Error> {
+    ) -> Result<Encoded, Error> {
         let Patcher { code, space, routines, .. } = &mut *self.patcher;
         let (room, exits) = (site.text.addresses(), site.exits());
         let call_routine = |code: &mut Code, routine: usize| {
-            encode::routine_body::<Host>(code, room.start, (routine, probes), exits)
+            encode::routine_body::<Host>(code, room.start, routine, probes, exits)
                 && code.bytes.len() <= room.len()
         };
         if may_inline && cases.is_empty() && call_routine(code, room.start) {
             encode::routine::<Host>(code, probes, exits);
             let routine = routines.place(space, room.clone(), &code.bytes)?;
-            return Ok((call_routine(code, routine.start()), Some(routine)));
+            let has_body = call_routine(code, routine.start());
+            return Ok(Encoded { has_body, stub: Some(routine) });
         }
         let mut fits = |count: &usize| {
             // A stub may be further away than the way out, and need a longer branch.
@@ -234,7 +241,7 @@ impl Batch<'_> {
         let inline = (1..=most).rev().find(|count| fits(count)).unwrap_or(0);
         let (inline, rest) = cases.split_at(inline);
         if rest.is_empty() && probes.is_empty() {
-            return Ok((!inline.is_empty(), None));
+            return Ok(Encoded { has_body: !inline.is_empty(), stub: None });
         }
         let stub = place(space, room.clone(), code, |code, at| {
             encode::stub::<Host>(code, at, rest, probes, exits)
@@ -247,7 +254,7 @@ impl Batch<'_> {
                 Exits { otherwise: stub.start(), ..exits },
             );
         }
-        Ok((!inline.is_empty(), Some(stub.into())))
+        Ok(Encoded { has_body: !inline.is_empty(), stub: Some(stub.into()) })
     }
 
     fn encode_bytes(
@@ -255,7 +262,7 @@ impl Batch<'_> {
         site: &PatchSite,
         bytes: &[u8],
         may_inline: bool,
-    ) -> Result<(bool, Option<Arc<Block>>), Error> {
+    ) -> Result<Encoded, Error> {
         let Patcher { code, space, .. } = &mut *self.patcher;
         let (room, exits) = (site.text.addresses(), site.exits());
         if cfg!(target_arch = "aarch64") && !bytes.len().is_multiple_of(4) {
@@ -272,11 +279,11 @@ impl Batch<'_> {
         }
         if may_inline {
             encode::raw_body::<Host>(code, room.start, bytes, exits);
-            return Ok((true, None));
+            return Ok(Encoded { has_body: true, stub: None });
         }
         let stub =
             place(space, room, code, |code, at| encode::raw_stub::<Host>(code, at, bytes, exits))?;
-        Ok((false, Some(stub.into())))
+        Ok(Encoded { has_body: false, stub: Some(stub.into()) })
     }
 
     /// Adds a key that the table does not have.

@@ -102,7 +102,9 @@ impl Code {
     pub(crate) fn restart(&mut self, start: usize) -> &mut Self {
         self.bytes.clear();
         self.unlanded.clear();
-        (self.start, self.movable, self.long_branches) = (start, false, false);
+        self.start = start;
+        self.movable = false;
+        self.long_branches = false;
         self
     }
 
@@ -237,7 +239,8 @@ pub(crate) fn routine<I: Isa>(code: &mut Code, probes: &[Probe<'_>], exits: Exit
 pub(crate) fn routine_body<I: Isa>(
     code: &mut Code,
     gate: usize,
-    (routine, probes): (usize, &[Probe<'_>]),
+    routine: usize,
+    probes: &[Probe<'_>],
     exits: Exits<'_>,
 ) -> bool {
     let Some(call) = probes.first().map(|probe| calls(probe.form)) else { return false };

@@ -1,20 +1,13 @@
 //! The mappings that blocks are cut from.
 
-use std::ffi::c_void;
-use std::fs::File;
-use std::io::Write;
-use std::os::fd::OwnedFd;
-use std::ptr::{null_mut, with_exposed_provenance, with_exposed_provenance_mut};
-
-use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
-use rustix::mm::{MapFlags, MprotectFlags, ProtFlags, mmap, mmap_anonymous, mprotect, munmap};
+use std::ops::Range;
+use std::ptr::with_exposed_provenance;
 
 use super::free_list::FreeList;
 use super::{Mapping, Reach};
 use crate::Error;
+use crate::os::{Access, SharedMemory, View};
 
-const READ_EXECUTE: ProtFlags = ProtFlags::READ.union(ProtFlags::EXEC);
-const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 /// Small enough to find room within an AArch64 branch of a library's text.
 const USUAL_SIZE: usize = 16 << 20;
 
@@ -36,136 +29,90 @@ pub(super) struct Chunk {
 
 impl Chunk {
     pub(super) fn map(contents: Contents, least: usize, reach: &Reach) -> Result<Self, Error> {
-        let view = View::reserve(least.next_multiple_of(USUAL_SIZE), reach)?;
+        let len = least.next_multiple_of(USUAL_SIZE);
+        let view = reserve_within(len, reach)?;
         let mut alias = None;
         match contents {
-            Contents::Data => view.protect(READ_WRITE)?,
-            Contents::Code(Mapping::Private) => view.protect(READ_EXECUTE)?,
-            Contents::Code(Mapping::Dual) => {
-                let file = shared_memory(view.len)?;
-                view.back_with(&file, READ_EXECUTE)?;
-                alias.insert(View::at(0, view.len)?).back_with(&file, READ_WRITE)?;
-            }
+            Contents::Data => view.protect(Access::Write)?,
+            Contents::Code(Mapping::Private) => view.protect(Access::Execute)?,
+            Contents::Code(Mapping::Dual) => alias = Some(View::reserve(0, len)?),
         }
+        let start = view.addresses().start;
         let mut free = FreeList::default();
-        free.give(view.start, view.len);
-        Ok(Self { untouched: view.start, view, alias, contents, free })
+        free.give(start, len);
+        let chunk = Self { untouched: start, view, alias, contents, free };
+        if chunk.alias.is_some() {
+            // SAFETY: the chunk is new.
+            unsafe { chunk.show(&SharedMemory::new(len, &[])?) }?;
+        }
+        Ok(chunk)
     }
 
-    pub(super) fn addresses(&self) -> std::ops::Range<usize> {
-        self.view.start..self.view.start + self.view.len
+    pub(super) fn addresses(&self) -> Range<usize> {
+        self.view.addresses()
     }
 
     pub(super) fn is_unused(&self) -> bool {
-        self.free.largest() == self.view.len
+        self.free.largest() == self.addresses().len()
     }
 
     /// What to add to an address to write to it, unless that takes a change of protection.
     pub(super) fn alias_distance(&self) -> Option<usize> {
-        match self.contents {
-            Contents::Data => Some(0),
-            Contents::Code(_) => Some(self.alias.as_ref()?.start.wrapping_sub(self.view.start)),
+        if self.contents == Contents::Data {
+            return Some(0);
+        }
+        Some(self.alias.as_ref()?.addresses().start.wrapping_sub(self.addresses().start))
+    }
+
+    /// # Safety
+    /// As [`View::show`].
+    unsafe fn show(&self, memory: &SharedMemory) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.view.show(memory, Access::Execute)?;
+            self.alias.iter().try_for_each(|alias| alias.show(memory, Access::Write))
         }
     }
 
     /// A copy of the memory that `fork` would otherwise leave shared.
-    pub(super) fn copy_if_shared(&self) -> Option<Result<OwnedFd, Error>> {
+    pub(super) fn copy_if_shared(&self) -> Option<Result<SharedMemory, Error>> {
         self.alias.as_ref()?;
-        Some(shared_memory(self.view.len).and_then(|memory| {
-            let len = self.untouched - self.view.start;
-            // SAFETY: the view is mapped and readable. The bytes go straight to the kernel, and a
-            // block that another thread is still filling is one the child never learns of.
-            let used = unsafe {
-                std::slice::from_raw_parts(with_exposed_provenance(self.view.start), len)
-            };
-            let mut file = File::from(memory);
-            file.write_all(used).map_err(|error| Error::System("write", error))?;
-            Ok(file.into())
-        }))
+        let Range { start, end } = self.addresses();
+        let used_len = self.untouched - start;
+        // SAFETY: the view is mapped and readable. The bytes go straight to the kernel, and a
+        // block that another thread is still filling is one the child never learns of.
+        let used = unsafe { std::slice::from_raw_parts(with_exposed_provenance(start), used_len) };
+        Some(SharedMemory::new(end - start, used))
     }
 
     /// Moves both views onto a copy. Without one, the child faults if it uses the code, rather
     /// than run or change its parent's; a child that only calls `exec` is unharmed.
-    pub(super) fn adopt(&self, copy: Result<OwnedFd, Error>) {
-        for (view, protection) in
-            [(Some(&self.view), READ_EXECUTE), (self.alias.as_ref(), READ_WRITE)]
-        {
-            if let Some(view) = view
-                && !copy.as_ref().is_ok_and(|file| view.back_with(file, protection).is_ok())
-                && view.protect(ProtFlags::empty()).is_err()
-            {
+    pub(super) fn adopt(&self, copy: Result<SharedMemory, Error>) {
+        // SAFETY: it is a copy.
+        if copy.and_then(|copy| unsafe { self.show(&copy) }).is_ok() {
+            return;
+        }
+        for view in self.alias.iter().chain([&self.view]) {
+            if view.protect(Access::Nothing).is_err() {
                 std::process::abort();
             }
         }
     }
 }
 
-fn shared_memory(len: usize) -> Result<OwnedFd, Error> {
-    let file = memfd_create(c"stackmap-code", MemfdFlags::CLOEXEC)
-        .map_err(Error::system("memfd_create"))?;
-    ftruncate(&file, len as u64).map_err(Error::system("ftruncate"))?;
-    Ok(file)
-}
-
-/// A range of addresses that we own.
-#[derive(Debug)]
-struct View {
-    start: usize,
-    len: usize,
-}
-
-impl View {
-    /// `region::alloc_at` would replace whatever is at an address, so addresses are tried as hints.
-    fn reserve(len: usize, reach: &Reach) -> Result<Self, Error> {
-        // Below the preferred address first, since the heap grows upward from an executable.
-        let below =
-            (1..=256).map_while(|step| reach.preferred.checked_sub(len + (step - 1) * USUAL_SIZE));
-        let from_top =
-            (0..512).map_while(|step| reach.within.end.checked_sub(len + step * USUAL_SIZE));
-        let hints = below.chain(from_top).map(|hint| hint & !(USUAL_SIZE / 16 - 1));
-        for hint in hints.filter(|&hint| hint > 0 && reach.covers(hint..hint + len)) {
-            let view = Self::at(hint, len)?;
-            let anywhere_will_do =
-                hint > reach.preferred && reach.covers(view.start..view.start + len);
-            if view.start == hint || anywhere_will_do {
-                return Ok(view);
-            }
+fn reserve_within(len: usize, reach: &Reach) -> Result<View, Error> {
+    let downward = |from: usize, steps: usize| {
+        (0..steps).map_while(move |step| from.checked_sub(len + step * USUAL_SIZE))
+    };
+    // Below the preferred address first, since the heap grows upward from an executable.
+    let hints = downward(reach.preferred, 256).chain(downward(reach.within.end, 512));
+    let hints = hints.map(|hint| hint & !(USUAL_SIZE / 16 - 1));
+    for hint in hints.filter(|&hint| hint > 0 && reach.covers(hint..hint + len)) {
+        let view = View::reserve(hint, len)?;
+        let anywhere_will_do = hint > reach.preferred && reach.covers(view.addresses());
+        if view.addresses().start == hint || anywhere_will_do {
+            return Ok(view);
         }
-        Err(Error::OutOfReach)
     }
-
-    fn at(hint: usize, len: usize) -> Result<Self, Error> {
-        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-        // SAFETY: without `MAP_FIXED` the kernel picks addresses that nothing uses.
-        let start = unsafe {
-            mmap_anonymous(null_mut::<c_void>().with_addr(hint), len, ProtFlags::empty(), flags)
-        };
-        Ok(Self { start: start.map_err(Error::system("mmap"))?.expose_provenance(), len })
-    }
-
-    fn pointer(&self) -> *mut c_void {
-        with_exposed_provenance_mut(self.start)
-    }
-
-    fn back_with(&self, file: &OwnedFd, protection: ProtFlags) -> Result<(), Error> {
-        // SAFETY: the range is ours, and is either unused or gets the contents it had.
-        unsafe {
-            mmap(self.pointer(), self.len, protection, MapFlags::SHARED | MapFlags::FIXED, file, 0)
-        }
-        .map(drop)
-        .map_err(Error::system("mmap"))
-    }
-
-    fn protect(&self, protection: ProtFlags) -> Result<(), Error> {
-        let protection = MprotectFlags::from_bits_retain(protection.bits());
-        // SAFETY: the range is ours.
-        unsafe { mprotect(self.pointer(), self.len, protection) }.map_err(Error::system("mprotect"))
-    }
-}
-
-impl Drop for View {
-    fn drop(&mut self) {
-        // SAFETY: the range is ours, and a chunk is dropped only when it has no blocks.
-        let _ = unsafe { munmap(self.pointer(), self.len) };
-    }
+    Err(Error::OutOfReach)
 }

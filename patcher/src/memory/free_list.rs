@@ -28,7 +28,8 @@ impl FreeList {
             && before + room == start
         {
             self.remove(before, room);
-            (start, len) = (before, room + len);
+            start = before;
+            len += room;
         }
         if let Some(&room) = self.by_start.get(&(start + len)) {
             self.remove(start + len, room);

@@ -119,7 +119,10 @@ impl CodeSpace {
         });
         let found = chunks.iter_mut().enumerate().find_map(|(index, chunk)| {
             let is_suitable = chunk.contents == contents && reach.covers(chunk.addresses());
-            Some((index, is_suitable.then(|| chunk.free.take(len, align))??))
+            if !is_suitable {
+                return None;
+            }
+            Some((index, chunk.free.take(len, align)?))
         });
         let (index, start) = match found {
             Some(found) => found,

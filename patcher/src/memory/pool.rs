@@ -1,11 +1,11 @@
 //! The process's chunks, and what happens to them at `fork`.
 
 use std::cell::RefCell;
-use std::os::fd::OwnedFd;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use super::chunk::Chunk;
 use crate::Error;
+use crate::os::{self, SharedMemory};
 
 /// The standard mutex is a bare futex, which a forked child can unlock. `parking_lot`'s may be
 /// handed to a waiter that the child does not have.
@@ -13,7 +13,7 @@ static CHUNKS: Mutex<Vec<Chunk>> = Mutex::new(Vec::new());
 
 struct Forking {
     chunks: MutexGuard<'static, Vec<Chunk>>,
-    copies: Vec<Option<Result<OwnedFd, Error>>>,
+    copies: Vec<Option<Result<SharedMemory, Error>>>,
 }
 
 thread_local!(static FORKING: RefCell<Option<Forking>> = const { RefCell::new(None) });
@@ -24,10 +24,7 @@ pub(super) fn lock() -> MutexGuard<'static, Vec<Chunk>> {
 
 pub(super) fn watch_forks() {
     static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        // SAFETY: the handlers are plain functions that run on the forking thread.
-        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
-    });
+    ONCE.call_once(|| os::around_fork(before, in_parent, in_child));
 }
 
 /// The copy is made here because by the time the child runs, the parent may have patched again.

@@ -4,10 +4,8 @@ use std::ops::Range;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use region::Protection;
-
 use super::pool;
-use crate::Error;
+use crate::{Error, os};
 
 /// A range of mapped code, and the way to write to it.
 #[derive(Clone, Copy, Debug)]
@@ -104,23 +102,11 @@ impl Text {
         } else if self.len > 0 {
             // Two writers may share a page, and one must not close it under the other.
             let _one_at_a_time = pool::lock();
-            // SAFETY: the pages stay executable throughout, so threads running on them are unharmed.
-            let protect = |protection| unsafe { region::protect(code, self.len, protection) };
-            protect(Protection::READ_WRITE_EXECUTE)
-                .map_err(|error| Error::System("mprotect", std::io::Error::other(error)))?;
-            change(code);
-            // The write has happened, so it must be reported as done even if the page stays open.
-            let _ = protect(Protection::READ_EXECUTE);
+            // SAFETY: the caller's promise, and the lock.
+            unsafe { os::while_writable(self.addresses(), || change(code)) }?;
         }
-        // Data caches are physically tagged, so maintenance by the executable address covers both views.
-        #[cfg(target_arch = "aarch64")]
-        // SAFETY: the range is mapped and readable.
-        unsafe {
-            unsafe extern "C" {
-                fn __clear_cache(start: *mut u8, end: *mut u8);
-            }
-            __clear_cache(code, code.add(self.len));
-        }
+        // SAFETY: the caller's promise.
+        unsafe { os::flush_instruction_cache(self.addresses()) };
         Ok(())
     }
 }

@@ -200,7 +200,7 @@ fn probes_do_what_their_cases_mean<I: Interpreted>(seed: u64) {
 
     scene.machine.routine = Some(layout.stub as u64);
     let (exits, mut body) = (layout.exits(&scene, layout.way_out), Code::default());
-    if encode::routine_body::<I>(&mut body, layout.gate, (layout.stub, &probes), exits) {
+    if encode::routine_body::<I>(&mut body, layout.gate, layout.stub, &probes, exits) {
         let (_, routine) = encoded(0, |code| encode::routine::<I>(code, &probes, exits));
         layout.check::<I>(
             &scene,

@@ -13,6 +13,9 @@ use crate::{Case, Guard, Operands, Outcome, Probe, Subject};
 
 pub(crate) struct X86_64;
 
+const TWO_BYTE_OPCODE: u8 = 0x0f;
+const SHORT_BRANCH: usize = 2;
+const LONG_BRANCH_IF: usize = 6;
 const LONGEST_NOP: usize = 15;
 /// Past two NOPs, a jump is cheaper.
 const LONGEST_SLIDE: usize = 2 * LONGEST_NOP;
@@ -223,11 +226,14 @@ impl Isa for X86_64 {
 
     fn land(code: &mut Code) {
         let here = code.bytes.len();
-        for at in code.unlanded.take() {
-            if code.bytes[at] == 0x0f {
-                code.bytes[at + 2..at + 6].copy_from_slice(&((here - at - 6) as u32).to_le_bytes());
-            } else if let Ok(distance) = i8::try_from(here - at - 2) {
-                code.bytes[at + 1] = distance as u8;
+        for branch in code.unlanded.take() {
+            let is_long = code.bytes[branch] == TWO_BYTE_OPCODE;
+            if is_long {
+                let end = branch + LONG_BRANCH_IF;
+                let distance = (here - end) as u32;
+                code.bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
+            } else if let Ok(distance) = i8::try_from(here - (branch + SHORT_BRANCH)) {
+                code.bytes[branch + 1] = distance as u8;
             } else {
                 code.long_branches = true;
             }
@@ -235,8 +241,11 @@ impl Isa for X86_64 {
     }
 
     fn return_from_routine(code: &mut Code, matched: bool) {
-        // `cmp eax, eax` sets the zero flag, and `test rsp, rsp` clears it.
-        code.put(if matched { &[0x39, 0xc0, 0xc3] } else { &[0x48, 0x85, 0xe4, 0xc3] });
+        const SET_ZERO_FLAG: &[u8] = &[0x39, 0xc0]; // cmp eax, eax
+        const CLEAR_ZERO_FLAG: &[u8] = &[0x48, 0x85, 0xe4]; // test rsp, rsp
+        const RETURN: &[u8] = &[0xc3];
+        code.put(if matched { SET_ZERO_FLAG } else { CLEAR_ZERO_FLAG });
+        code.put(RETURN);
     }
 
     fn call_routine(code: &mut Code, routine: usize, failure: usize) {
@@ -245,19 +254,32 @@ impl Isa for X86_64 {
     }
 
     fn run_out(code: &mut Code, tail: usize, call: bool) {
-        let hidden = if call { 0 } else { Self::TAIL.len() };
-        let len = tail.saturating_sub(code.here()) + hidden;
-        // A hit takes no branch: the tail's bytes become the end of an instruction that does nothing.
-        match len {
-            _ if len > LONGEST_SLIDE => Self::jump(code, tail + hidden),
-            _ if call => Self::nops(code, len),
-            ..=5 => code.put(&[0xa9, 0]),
-            6 => code.put(&[0x48, 0xa9, 0]),
-            _ => {
-                let last = len.min(LONGEST_NOP);
-                Self::nops(code, len - last);
-                nop(code, last, hidden);
-            }
+        let destination = if call { tail } else { tail + Self::TAIL.len() };
+        let distance = tail.saturating_sub(code.here()) + (destination - tail);
+        if distance > LONGEST_SLIDE {
+            Self::jump(code, destination);
+        } else if call {
+            Self::nops(code, distance);
+        } else {
+            slide_over_tail(code, distance);
+        }
+    }
+}
+
+/// Fills `distance` bytes, of which the tail is the last. A hit then takes no branch: the tail's
+/// bytes become the end of an instruction that changes nothing but the flags.
+fn slide_over_tail(code: &mut Code, distance: usize) {
+    // Each lacks the last three bytes of its immediate.
+    const TEST_EAX: &[u8] = &[0xa9, 0];
+    const TEST_RAX: &[u8] = &[0x48, 0xa9, 0];
+    match distance {
+        ..=5 => code.put(TEST_EAX),
+        6 => code.put(TEST_RAX),
+        // From seven bytes on, a NOP has a displacement that is long enough.
+        _ => {
+            let last_nop = distance.min(LONGEST_NOP);
+            X86_64::nops(code, distance - last_nop);
+            nop(code, last_nop, X86_64::TAIL.len());
         }
     }
 }
