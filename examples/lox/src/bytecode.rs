@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::global::Global;
 use crate::heap::ShapeId;
 use crate::names::Name;
+use crate::tiers::Tiers;
 use crate::value::Value;
 
 pub type Register = u16;
@@ -245,7 +246,7 @@ pub struct Function {
     pub fields: Vec<Name>,
     pub closure_shape: ShapeId,
     pub bound_shape: ShapeId,
-    pub tiers: crate::jit::Tiers,
+    pub tiers: Tiers,
 }
 
 impl Function {

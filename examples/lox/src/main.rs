@@ -7,11 +7,10 @@ mod heap;
 mod interpreter;
 mod jit;
 mod names;
-mod natives;
-mod operations;
 mod options;
 mod parser;
 mod shape;
+mod tiers;
 mod value;
 mod vm;
 
@@ -24,7 +23,7 @@ use stackmap_runtime::Runtime;
 use error::{Error, Result};
 use jit::Jit;
 use options::Options;
-use vm::Vm;
+use vm::{SecondTier, Vm};
 
 // The exit codes of sysexits.h.
 const USAGE: u8 = 64;
@@ -52,8 +51,8 @@ fn main() {
 }
 
 fn start(options: Options, runtime: Option<Runtime>) -> Result<&'static Vm> {
-    let jit = runtime.map(|runtime| Jit::new(runtime, &options)).transpose()?;
-    Vm::start(options, jit)
+    let jit = runtime.map(|runtime| Jit::start(runtime, &options)).transpose()?;
+    Vm::start(options, jit.map(|jit| jit as &dyn SecondTier))
 }
 
 fn report(message: impl Display, code: u8) -> u8 {

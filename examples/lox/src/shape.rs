@@ -14,7 +14,6 @@ use crate::bytecode::Function;
 use crate::error::{Result, bail};
 use crate::heap::{Collection, Object, ShapeId};
 use crate::names::Name;
-use crate::natives::Native;
 use crate::value::Value;
 
 const MOST_INLINE_FIELDS: usize = 64;
@@ -23,11 +22,42 @@ const MOST_INLINE_FIELDS: usize = 64;
 pub enum Shape {
     /// A string, an object that programs never see, or a class that has been collected.
     Opaque,
-    Native(&'static Native),
+    Native(Native),
     Closure(&'static Function),
     Bound(&'static Function),
     Class(Rc<Class>),
     Instance(Rc<Layout>),
+}
+
+/// A built-in function.
+#[derive(Clone, Copy)]
+pub enum Native {
+    Clock,
+    Getc,
+    Chr,
+    Exit,
+    PrintError,
+}
+
+impl Native {
+    pub const ALL: [Self; 5] = [Self::Clock, Self::Getc, Self::Chr, Self::Exit, Self::PrintError];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Clock => "clock",
+            Self::Getc => "getc",
+            Self::Chr => "chr",
+            Self::Exit => "exit",
+            Self::PrintError => "print_error",
+        }
+    }
+
+    pub fn arity(self) -> u8 {
+        match self {
+            Self::Clock | Self::Getc => 0,
+            Self::Chr | Self::Exit | Self::PrintError => 1,
+        }
+    }
 }
 
 pub struct Method {

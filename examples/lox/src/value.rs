@@ -9,8 +9,6 @@
 //! Addresses are not encoded, so compiled code holds every value as an LLVM reference and never
 //! turns an integer back into an address. The optimiser could move such a step past a collection.
 
-use crate::heap::Object;
-
 /// Strings are interned, so any two values but numbers are equal only if their bits are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
@@ -31,15 +29,6 @@ impl Value {
         self.0.checked_sub(Self::FIRST_NUMBER).map(f64::from_bits)
     }
 
-    pub fn as_object(self) -> Option<Object> {
-        (Self::FIRST_OBJECT..Self::FIRST_NUMBER).contains(&self.0).then(|| Object::at(self.0))
-    }
-
-    /// The object in a place where the bytecode or a guard has made sure of one.
-    pub fn object(self) -> Object {
-        self.as_object().expect("the value is an object")
-    }
-
     pub fn is_truthy(self) -> bool {
         self.0 > Self::FALSE.0
     }
@@ -54,11 +43,5 @@ impl From<f64> for Value {
 impl From<bool> for Value {
     fn from(truth: bool) -> Self {
         if truth { Self::TRUE } else { Self::FALSE }
-    }
-}
-
-impl From<Object> for Value {
-    fn from(object: Object) -> Self {
-        Self(object.address())
     }
 }

@@ -5,16 +5,15 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
+use stackmap_runtime::Mutator;
 
-use crate::bytecode::{FIRST_PARAMETER, Function};
+use crate::bytecode::Function;
 use crate::error::{Error, Result, bail};
 use crate::global::Global;
 use crate::heap::{Heap, Space, WORD};
-use crate::jit::Jit;
 use crate::names::Name;
-use crate::natives::NATIVES;
 use crate::options::Options;
-use crate::shape::{Shape, Shapes};
+use crate::shape::{Native, Shape, Shapes};
 use crate::value::Value;
 
 /// Lox calls nest on the native stack.
@@ -24,6 +23,29 @@ const NATIVE_STACK_MARGIN: usize = 8 << 20;
 const MOST_REGISTERS: usize = 32 << 20;
 
 thread_local!(static CURRENT: OnceCell<&'static Vm> = const { OnceCell::new() });
+
+/// What the machine asks of its compiler. The compiler builds on the machine, and not the reverse.
+pub trait SecondTier {
+    fn mutator(&self) -> &Mutator;
+
+    /// Calls a function from the interpreter, in compiled code if there is any.
+    fn enter(&self, vm: &Vm, function: &'static Function, base: usize) -> Result<Value>;
+
+    /// Moves the interpreter's newest frame into compiled code at the start of a loop, if it can.
+    fn enter_loop(
+        &self,
+        vm: &Vm,
+        function: &'static Function,
+        base: usize,
+        start: usize,
+    ) -> Result<LoopExit>;
+}
+
+pub enum LoopExit {
+    Returned(Value),
+    /// The interpreter goes on from this instruction.
+    At(usize),
+}
 
 pub struct Vm {
     pub options: Options,
@@ -38,7 +60,7 @@ pub struct Vm {
     /// The registers from here on are nil.
     high_water: Cell<usize>,
     pub native_stack_limit: usize,
-    pub jit: Option<Jit>,
+    pub jit: Option<&'static dyn SecondTier>,
     pub started: Instant,
     output: RefCell<BufWriter<Stdout>>,
     is_interactive: bool,
@@ -51,7 +73,7 @@ fn native_stack_pointer() -> usize {
 
 impl Vm {
     /// Makes the machine of this thread, which must have just started with `NATIVE_STACK_BYTES`.
-    pub fn start(options: Options, jit: Option<Jit>) -> Result<&'static Self> {
+    pub fn start(options: Options, jit: Option<&'static dyn SecondTier>) -> Result<&'static Self> {
         let no_memory =
             |error| Error::new(format!("Could not reserve the heap: {error}; see --max-heap."));
         let registers = Space::reserve(MOST_REGISTERS * WORD).map_err(no_memory)?;
@@ -73,9 +95,9 @@ impl Vm {
             output: BufWriter::new(io::stdout()).into(),
             is_interactive: io::stdout().is_terminal(),
         }));
-        for native in &NATIVES {
+        for native in Native::ALL {
             let object = Heap::allocate_forever(vm.shapes.add(Shape::Native(native))?, 0);
-            vm.global(Name::new(native.name)).define(object.into())?;
+            vm.global(Name::new(native.name())).define(object.into())?;
         }
         Ok(CURRENT.with(|current| *current.get_or_init(|| vm)))
     }
@@ -88,10 +110,6 @@ impl Vm {
 
     pub fn global(&self, name: Name) -> &'static Global {
         self.globals.borrow_mut().entry(name).or_insert_with(|| Box::leak(Global::new(name).into()))
-    }
-
-    pub fn run(&self, script: &'static Function) -> Result<Value> {
-        self.with_frame(0, FIRST_PARAMETER.into(), || self.enter(script, 0, 0))
     }
 
     /// Runs `work` with the registers up to `base + size` as roots.
@@ -133,8 +151,8 @@ impl Vm {
         let collection = self.heap.start_collection(must_be_major);
         let (top, globals) = (self.top.get(), self.globals.borrow());
         let mut roots = top + globals.len();
-        if let Some(jit) = &self.jit {
-            jit.mutator.stop_the_world(|world| {
+        if let Some(jit) = self.jit {
+            jit.mutator().stop_the_world(|world| {
                 world.for_each_root(|root| {
                     roots += 1;
                     // SAFETY: it is the same value, at its new address if it has moved.

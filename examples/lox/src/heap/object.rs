@@ -138,3 +138,20 @@ impl Object {
         })
     }
 }
+
+impl Value {
+    pub fn as_object(self) -> Option<Object> {
+        (Self::FIRST_OBJECT..Self::FIRST_NUMBER).contains(&self.0).then(|| Object::at(self.0))
+    }
+
+    /// The object in a place where the bytecode or a guard has made sure of one.
+    pub fn object(self) -> Object {
+        self.as_object().expect("the value is an object")
+    }
+}
+
+impl From<Object> for Value {
+    fn from(object: Object) -> Self {
+        Self(object.address())
+    }
+}

@@ -4,7 +4,7 @@ use stackmap_runtime::{self as runtime, Deopt, DeoptReason};
 
 use super::handlers::handle_above;
 use super::translate::Guesses;
-use super::unit::{Region, Unit};
+use super::unit::{Region, all_units};
 use super::{Jit, Position};
 use crate::error::Result;
 use crate::value::Value;
@@ -116,7 +116,7 @@ impl Jit {
         let scattered = count.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
         self.countdown.set(1 + scattered % (8 + count / 8).min(256));
         if count.is_power_of_two() && count.ilog2() % 3 == 2 {
-            for unit in Unit::all(vm) {
+            for unit in all_units(vm) {
                 unit.compiled.take().map(|(code, _)| code.invalidate()).transpose()?;
             }
         }

@@ -29,7 +29,7 @@ pub fn handle_above<T>(
     handler: impl FnOnce(&'static Vm, &'static Jit) -> Result<T>,
 ) -> Result<T> {
     let vm = Vm::current();
-    let jit = vm.jit.as_ref().expect("there is compiled code");
+    let jit = Jit::current().expect("there is compiled code");
     handler(vm, jit).or_else(|mut error| {
         let mut sites = Vec::new();
         if error.wants_trace() {

@@ -1,26 +1,7 @@
 //! Which registers still matter at each instruction. They are a frame's deoptimization state.
 
-use crate::bytecode::{CLOSURE, Capture, Function, Op, Register};
-
-/// A function with more registers is only interpreted.
-pub const MOST_REGISTERS: usize = u128::BITS as usize;
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Registers(u128);
-
-impl Registers {
-    pub fn with(self, registers: impl IntoIterator<Item = Register>) -> Self {
-        Self(registers.into_iter().fold(self.0, |set, register| set | 1 << register))
-    }
-
-    fn without(self, register: Option<Register>) -> Self {
-        Self(self.0 & !Self::default().with(register).0)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        (0..(u128::BITS - self.0.leading_zeros()) as usize).filter(move |it| self.0 >> it & 1 != 0)
-    }
-}
+use crate::bytecode::{CLOSURE, Capture, Function, Op};
+use crate::tiers::Registers;
 
 fn analyse(function: &Function) -> Vec<Registers> {
     let mut live = vec![Registers::default(); function.code.len() + 1];
@@ -30,9 +11,7 @@ fn analyse(function: &Function) -> Vec<Registers> {
             let after = match op {
                 Op::Return { .. } => Registers::default(),
                 Op::Jump { distance } => live[pc + distance as usize],
-                Op::Branch { distance, .. } => {
-                    Registers(live[pc + 1].0 | live[pc + distance as usize].0)
-                }
+                Op::Branch { distance, .. } => live[pc + 1].union(live[pc + distance as usize]),
                 Op::LoopEnd { length } => live[pc - length as usize],
                 _ => live[pc + 1],
             };

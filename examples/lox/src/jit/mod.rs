@@ -22,12 +22,12 @@ use stackmap_runtime::{
 use crate::bytecode::{FIRST_PARAMETER, Function};
 use crate::error::Result;
 use crate::options::Options;
+use crate::tiers::Heat;
 use crate::value::Value;
-use crate::vm::Vm;
+use crate::vm::{LoopExit, SecondTier, Vm};
 use statistics::Statistics;
 pub use statistics::statistics;
-pub use unit::Tiers;
-use unit::{Heat, Region};
+use unit::Region;
 use worker::{Job, Worker};
 
 /// How many instructions make a function or a loop hot.
@@ -46,15 +46,11 @@ struct Position {
     caller: Option<u32>,
 }
 
-pub enum LoopExit {
-    Returned(Value),
-    /// The interpreter goes on from this instruction.
-    At(usize),
-}
+thread_local!(static CURRENT: OnceCell<&'static Jit> = const { OnceCell::new() });
 
 pub struct Jit {
     runtime: Runtime,
-    pub mutator: Mutator,
+    mutator: Mutator,
     worker: OnceCell<Worker>,
     /// There is one job at a time, so each is chosen as late as can be, with the best feedback.
     in_progress: RefCell<Option<(Region, LoadOptions)>>,
@@ -78,10 +74,11 @@ pub fn new_runtime(options: &Options) -> Result<Runtime> {
 }
 
 impl Jit {
-    pub fn new(runtime: Runtime, options: &Options) -> Result<Self> {
+    /// Makes the compiler of this thread's machine.
+    pub fn start(runtime: Runtime, options: &Options) -> Result<&'static Self> {
         handlers::define_runtime_functions(&runtime)?;
         let warm_up = if options.eager { Some(0) } else { options.warm_up.map(u64::from) };
-        Ok(Self {
+        let jit = Box::leak(Box::new(Self {
             mutator: runtime.attach()?,
             runtime,
             worker: OnceCell::new(),
@@ -93,59 +90,18 @@ impl Jit {
             loop_exit: Cell::new(0),
             countdown: Cell::new(2),
             statistics: RefCell::default(),
-        })
+        }));
+        Ok(CURRENT.with(|current| *current.get_or_init(|| jit)))
+    }
+
+    /// For the handlers that compiled code calls.
+    #[inline]
+    fn current() -> Option<&'static Self> {
+        CURRENT.with(|current| current.get().copied())
     }
 
     fn position(&self, site: u64) -> Position {
         self.positions.borrow()[site as usize]
-    }
-
-    /// Calls a function from the interpreter, in compiled code if there is any.
-    pub fn enter(&self, vm: &Vm, function: &'static Function, base: usize) -> Result<Value> {
-        let (region, tiers) = (Region::whole(function), &function.tiers);
-        let entry = match tiers.whole.entry() {
-            None if vm.options.eager && region.can_compile(vm) => {
-                Some(self.stub(function)?.function())
-            }
-            None => self.consider(vm, region, &tiers.calls)?,
-            entry => entry,
-        };
-        let Some(entry) = entry else { return vm.interpret(function, base, 0) };
-        let window =
-            &vm.registers[base..][..usize::from(FIRST_PARAMETER) + usize::from(function.arity)];
-        let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.get().0));
-        // SAFETY: the code takes the closure, `this` and the arguments.
-        Ok(Value(unsafe { self.mutator.call(&entry, &arguments) }?))
-    }
-
-    /// Moves the interpreter's newest frame into compiled code at the start of a loop, if it can.
-    pub fn enter_loop(
-        &self,
-        vm: &Vm,
-        function: &'static Function,
-        base: usize,
-        start: usize,
-    ) -> Result<LoopExit> {
-        let (region, tiers) =
-            (Region { function: function.id, loop_start: Some(start) }, &function.tiers);
-        let is_called_often = tiers.calls.total.get() > 4 * function.code.len() as u64;
-        let whole = Region::whole(function);
-        let entry = match region.unit(vm).entry() {
-            None if is_called_often && tiers.whole.entry().is_none() && whole.can_compile(vm) => {
-                self.consider(vm, whole, &tiers.loops)?;
-                None
-            }
-            None => self.consider(vm, region, &tiers.loops)?,
-            entry => entry,
-        };
-        let Some(entry) = entry else { return Ok(LoopExit::At(start)) };
-        tiers.loops.total.update(|total| total + LOOP_ENTRY_HEAT);
-        let frame = vm.registers[base..].as_ptr().expose_provenance() as u64;
-        // SAFETY: a loop's code takes the address of its frame's registers.
-        Ok(match Value(unsafe { self.mutator.call(&entry, &[frame]) }?) {
-            Value::ABSENT => LoopExit::At(self.loop_exit.get()),
-            result => LoopExit::Returned(result),
-        })
     }
 
     /// Asks for a region's code if it is hot enough, and gives it once it is there.
@@ -239,5 +195,57 @@ impl Jit {
         let stub =
             unsafe { self.runtime.lazy_stub(&handlers::parameters(function.arity), resolve) }?;
         Ok(function.tiers.stub.get_or_init(|| stub))
+    }
+}
+
+impl SecondTier for Jit {
+    fn mutator(&self) -> &Mutator {
+        &self.mutator
+    }
+
+    fn enter(&self, vm: &Vm, function: &'static Function, base: usize) -> Result<Value> {
+        let (region, tiers) = (Region::whole(function), &function.tiers);
+        let entry = match tiers.whole.entry() {
+            None if vm.options.eager && region.can_compile(vm) => {
+                Some(self.stub(function)?.function())
+            }
+            None => self.consider(vm, region, &tiers.calls)?,
+            entry => entry,
+        };
+        let Some(entry) = entry else { return vm.interpret(function, base, 0) };
+        let window =
+            &vm.registers[base..][..usize::from(FIRST_PARAMETER) + usize::from(function.arity)];
+        let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.get().0));
+        // SAFETY: the code takes the closure, `this` and the arguments.
+        Ok(Value(unsafe { self.mutator.call(&entry, &arguments) }?))
+    }
+
+    fn enter_loop(
+        &self,
+        vm: &Vm,
+        function: &'static Function,
+        base: usize,
+        start: usize,
+    ) -> Result<LoopExit> {
+        let (region, tiers) =
+            (Region { function: function.id, loop_start: Some(start) }, &function.tiers);
+        let is_called_often = tiers.calls.total.get() > 4 * function.code.len() as u64;
+        let whole = Region::whole(function);
+        let entry = match region.unit(vm).entry() {
+            None if is_called_often && tiers.whole.entry().is_none() && whole.can_compile(vm) => {
+                self.consider(vm, whole, &tiers.loops)?;
+                None
+            }
+            None => self.consider(vm, region, &tiers.loops)?,
+            entry => entry,
+        };
+        let Some(entry) = entry else { return Ok(LoopExit::At(start)) };
+        tiers.loops.total.update(|total| total + LOOP_ENTRY_HEAT);
+        let frame = vm.registers[base..].as_ptr().expose_provenance() as u64;
+        // SAFETY: a loop's code takes the address of its frame's registers.
+        Ok(match Value(unsafe { self.mutator.call(&entry, &[frame]) }?) {
+            Value::ABSENT => LoopExit::At(self.loop_exit.get()),
+            result => LoopExit::Returned(result),
+        })
     }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use stackmap_runtime::CacheState;
 
-use super::unit::Unit;
+use super::Jit;
+use super::unit::all_units;
 use crate::vm::Vm;
 
 #[derive(Clone, Copy, Default)]
@@ -22,9 +23,9 @@ pub struct Statistics {
 }
 
 pub fn statistics(vm: &Vm) -> String {
-    let counts = vm.jit.as_ref().map(|jit| *jit.statistics.borrow()).unwrap_or_default();
+    let counts = Jit::current().map(|jit| *jit.statistics.borrow()).unwrap_or_default();
     let mut states = Vec::new();
-    for unit in Unit::all(vm) {
+    for unit in all_units(vm) {
         let sites = unit.compiled.borrow().as_ref().map(|(code, _)| code.sites());
         states.extend(sites.into_iter().flatten().filter_map(|site| site.state()));
     }

@@ -9,10 +9,10 @@ use super::{Flow, Frame, Translator};
 use crate::bytecode::{CLOSURE, Event, Function, THIS};
 use crate::heap::{Object, ShapeId};
 use crate::jit::leaves::FIND_ENTRY;
-use crate::jit::liveness::Registers;
 use crate::jit::unit::Region;
 use crate::names::Name;
 use crate::shape::{Method, Property, Shape};
+use crate::tiers::Registers;
 use crate::value::Value;
 
 /// A function of up to this many instructions takes no more IR than a call to it.

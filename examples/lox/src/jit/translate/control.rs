@@ -10,7 +10,7 @@ use super::ir::Operand;
 use super::state::{Edge, Kind, Phi, State};
 use super::{Ended, Flow, Translator};
 use crate::bytecode::{CLOSURE, Event, Instruction, Op, Operator, Register};
-use crate::jit::liveness::Registers;
+use crate::tiers::Registers;
 
 /// How many rounds a loop is taken to make.
 const ROUNDS: f64 = 8.0;

@@ -14,8 +14,8 @@ use super::{Ended, Flow, Frame, Translator};
 use crate::heap::ShapeId;
 use crate::jit::Position;
 use crate::jit::handlers::PERFORM;
-use crate::jit::liveness::Registers;
 use crate::shape::Shape;
+use crate::tiers::Registers;
 
 impl<'m, 'c> Translator<'m, 'c> {
     /// An ID for a site at the current instruction.

@@ -18,13 +18,14 @@ use stackmap_runtime::LoadOptions;
 
 use super::Jit;
 use super::leaves;
-use super::unit::{Region, Unit};
+use super::unit::Region;
 use crate::bytecode::{
     CLOSURE, Capture, FIRST_PARAMETER, Function, Instruction, Op, Register, THIS,
 };
 use crate::error::Result;
 use crate::heap::{ShapeId, WORD};
 use crate::names::Name;
+use crate::tiers::Unit;
 use crate::vm::Vm;
 use ir::{Ir, NIL, Operand};
 use state::{Kind, Location, State};

@@ -9,7 +9,7 @@ use stackmap_llvm::inkwell::values::{PhiValue, PointerValue};
 
 use super::ir::{Ir, Operand};
 use crate::heap::ShapeId;
-use crate::jit::liveness::Registers;
+use crate::tiers::Registers;
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,23 +3,19 @@
 use std::io::{Read, Write};
 
 use crate::error::{Error, Result, bail};
+use crate::shape::Native;
 use crate::value::Value;
 use crate::vm::Vm;
 
-pub struct Native {
-    pub name: &'static str,
-    pub arity: u8,
-    /// It is given its argument, if it takes one.
-    pub run: fn(&Vm, Value) -> Result<Value>,
+pub fn call(vm: &Vm, native: Native, argument: Value) -> Result<Value> {
+    match native {
+        Native::Clock => Ok(vm.started.elapsed().as_secs_f64().into()),
+        Native::Getc => getc(vm),
+        Native::Chr => vm.heap.string([&[byte("chr", argument)?], b""]),
+        Native::Exit => Err(Error::exit(byte("exit", argument)?)),
+        Native::PrintError => print_error(vm, argument),
+    }
 }
-
-pub static NATIVES: [Native; 5] = [
-    Native { name: "clock", arity: 0, run: |vm, _| Ok(vm.started.elapsed().as_secs_f64().into()) },
-    Native { name: "getc", arity: 0, run: getc },
-    Native { name: "chr", arity: 1, run: |vm, code| vm.heap.string([&[byte("chr", code)?], b""]) },
-    Native { name: "exit", arity: 1, run: |_, code| Err(Error::exit(byte("exit", code)?)) },
-    Native { name: "print_error", arity: 1, run: print_error },
-];
 
 fn byte(native: &str, value: Value) -> Result<u8> {
     match value.as_number() {
@@ -28,7 +24,7 @@ fn byte(native: &str, value: Value) -> Result<u8> {
     }
 }
 
-fn getc(vm: &Vm, _: Value) -> Result<Value> {
+fn getc(vm: &Vm) -> Result<Value> {
     vm.flush()?;
     match std::io::stdin().lock().bytes().next() {
         Some(Ok(byte)) => Ok(f64::from(byte).into()),

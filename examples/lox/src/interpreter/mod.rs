@@ -1,17 +1,23 @@
 //! The first tier. It notes types, shapes and branches for the second.
 
+mod natives;
+mod operations;
+
 use std::cell::Cell;
 
 use crate::bytecode::{
-    CLOSURE, Capture, Event, Function, Instruction, Op, Operator, Register, THIS,
+    CLOSURE, Capture, Event, FIRST_PARAMETER, Function, Instruction, Op, Operator, Register, THIS,
 };
 use crate::error::{Result, bail};
 use crate::heap::ShapeId;
-use crate::jit::LoopExit;
 use crate::value::Value;
-use crate::vm::Vm;
+use crate::vm::{LoopExit, Vm};
 
 impl Vm {
+    pub fn run(&self, script: &'static Function) -> Result<Value> {
+        self.with_frame(0, FIRST_PARAMETER.into(), || self.enter(script, 0, 0))
+    }
+
     /// Runs the frame at `base` from `pc` until it returns.
     pub fn interpret(
         &self,
@@ -27,7 +33,7 @@ impl Vm {
                 })?;
                 let jit = match stop {
                     Some(result) => return Ok(result),
-                    None => self.jit.as_ref().expect("only a compiler makes a loop hot"),
+                    None => self.jit.expect("only a compiler makes a loop hot"),
                 };
                 match jit.enter_loop(self, function, base, pc)? {
                     LoopExit::Returned(result) => return Ok(result),

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::natives;
 use crate::bytecode::{Event, FIRST_PARAMETER, Function, Instruction, Op, THIS};
 use crate::error::{Result, bail};
 use crate::heap::{Object, ShapeId};
@@ -168,9 +169,10 @@ impl Vm {
                 initializer.function
             }
             Shape::Native(native) => {
-                check_arity(native.arity, count)?;
+                check_arity(native.arity(), count)?;
                 let argument = self.registers.get(base + FIRST_PARAMETER as usize);
-                return (native.run)(self, argument.map_or(Value::NIL, |argument| argument.get()));
+                let argument = argument.map_or(Value::NIL, |argument| argument.get());
+                return natives::call(self, native, argument);
             }
             _ => bail!("Can only call functions and classes."),
         };
@@ -182,7 +184,7 @@ impl Vm {
     pub fn enter(&self, function: &'static Function, base: usize, count: u8) -> Result<Value> {
         check_arity(function.arity, count)?;
         self.check_native_stack()?;
-        match self.jit.as_ref().filter(|_| function.tiers.calls.warm(function.code.len())) {
+        match self.jit.filter(|_| function.tiers.calls.warm(function.code.len())) {
             Some(jit) => jit.enter(self, function, base),
             None => self.interpret(function, base, 0),
         }
