@@ -18,6 +18,11 @@ fn header_is_what_cbindgen_makes() {
 }
 
 #[test]
+fn header_keeps_every_released_function_layout_and_constant() {
+    Folder::new().run("cc $CFLAGS -fsyntax-only c/released.c");
+}
+
+#[test]
 fn header_compiles_as_c11_and_cpp17() {
     let folder = Folder::new();
     folder.write("twice", "#include <stackmap.h>\n#include <stackmap.h>\n");
