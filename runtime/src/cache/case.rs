@@ -71,7 +71,8 @@ impl Case {
         value: impl Into<Value>,
     ) -> Self {
         let value = value.into();
-        let (field, width) = (self.field(argument, None, offset), self.width_of(&value));
+        let field = self.field(argument, None, offset);
+        let width = self.width_of(&value);
         self.when(Subject::Word(field.argument, field.offset, width), width.mask(), value)
     }
 
@@ -129,9 +130,10 @@ impl Case {
         offset: impl TryInto<i32>,
         value: impl Into<Value>,
     ) -> Self {
-        let (Field { argument, offset, .. }, value) =
-            (self.field(argument, None, offset), value.into());
-        let (width, value) = (self.width_of(&value), self.note(TRANSITION, &value));
+        let value = value.into();
+        let Field { argument, offset, .. } = self.field(argument, None, offset);
+        let width = self.width_of(&value);
+        let value = self.note(TRANSITION, &value);
         let was_set =
             self.code.transition.replace(Transition { argument, offset, width, value }).is_some();
         self.unless(was_set, "a case has at most one transition")

@@ -6,6 +6,7 @@ mod caches;
 mod calls;
 mod compatibility;
 mod deopt;
+mod events;
 mod fork;
 mod generated;
 mod lazy;
