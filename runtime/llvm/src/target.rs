@@ -49,10 +49,12 @@ impl Target {
     /// Features that override every processor's and every function's.
     pub(crate) fn forced_features(self) -> &'static str {
         match self {
-            // Without it, LLVM aborts on a processor that it does not know.
-            Self::X86_64 => "+64bit",
-            // Records leave the scalable part of a frame out of their offsets.
-            Self::Aarch64 => "-sve,-sme",
+            // Without `64bit`, LLVM aborts on a processor that it does not know. `egpr` is APX's
+            // sixteen extra registers, which the runtime's trampolines do not save.
+            Self::X86_64 => "+64bit,-egpr",
+            // Records leave the scalable part of a frame out of their offsets. Outlined atomics
+            // are in a static library, where the loader cannot find them.
+            Self::Aarch64 => "-sve,-sme,-outline-atomics",
         }
     }
 

@@ -11,10 +11,15 @@ const ASYNCHRONOUS: u64 = 2;
 
 pub(crate) fn force_attributes(module: Module<'_>, options: &Options) {
     const FEATURES: Key = Key::Text("target-features");
+    const PROBES: Key = Key::Text("probe-stack");
     let frame_pointer = if options.omit_frame_pointers { "none" } else { "all" };
     for attributes in module.definitions().map(|function| function.attributes()) {
         attributes.set_number(Key::Known("uwtable"), ASYNCHRONOUS);
         attributes.set_text(Key::Text("frame-pointer"), frame_pointer);
+        // Otherwise a frame that is larger than the guard page could step over it.
+        if !attributes.has(PROBES) {
+            attributes.set_text(PROBES, "inline-asm");
+        }
         // A function's own list replaces the machine's.
         if let Some(own) = attributes.text(FEATURES) {
             let forced = options.target.forced_features();
