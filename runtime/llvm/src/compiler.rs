@@ -7,15 +7,15 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 
-use crate::check::{self, Platform, Stage};
+use crate::check::Platform;
 use crate::elf::{self, Outcome};
 use crate::error::{Error, ErrorKind, Result, refuse};
-use crate::ir::{self, Draft, Machine, ProcessOptions};
+use crate::ir::{self, Machine, ProcessOptions};
 use crate::options::{Level, Options};
-use crate::passes::lower::{self, Shadows};
-use crate::passes::{allocas, collector, functions, inlining, polls, raise, targets};
+use crate::passes::lower::Shadows;
+use crate::pipeline::{Pipeline, draft_of};
 use crate::table::{self, Table};
-use crate::{Target, parse_ir};
+use crate::{Target, nesting, parse_ir};
 
 /// The register allocator of level O0 cannot leave a site's values in memory, and fails when they
 /// outnumber the registers. Modules with more than this at one site get the next level's.
@@ -67,17 +67,6 @@ fn blame_assembly(module: &Module<'_>, message: String) -> Error {
     }
 }
 
-/// A private copy of a module that passes the verifier.
-pub(crate) fn draft_of<'ctx>(module: &Module<'ctx>) -> Result<Draft<'ctx>> {
-    Draft::copy_of(module).map_err(|complaint| {
-        let error = Error::new(ErrorKind::InvalidIr, format!("the IR is not valid: {complaint}"));
-        match Draft::broken_function(module) {
-            Some(name) => error.in_function(name),
-            None => error,
-        }
-    })
-}
-
 impl Compiler {
     /// A compiler for this machine, with [`Options::host`].
     pub fn host() -> Result<Self> {
@@ -110,20 +99,25 @@ impl Compiler {
     /// [`compile`](Self::compile) runs them too, and repeats them on the optimised code, where a
     /// few more hazards can show.
     pub fn check(&self, module: &Module<'_>) -> Result<()> {
-        self.checked_draft(module).map(drop)
+        self.check_target(module)?;
+        nesting::with_room(|| self.pipeline().accept(module).map(drop))
     }
 
     /// Compiles a module, which is left as it was.
     pub fn compile(&self, module: &Module<'_>) -> Result<Vec<u8>> {
+        self.check_target(module)?;
+        nesting::with_room(|| self.compile_checked(module))
+    }
+
+    fn compile_checked(&self, module: &Module<'_>) -> Result<Vec<u8>> {
         let held = ProcessOptions::hold(Some(self.options.roots_in_registers));
         // On AArch64, LLVM counts instructions that emit nothing towards a shadow.
         let shadows =
             if self.target() == Target::X86_64 { Shadows::Free } else { Shadows::Reserved };
         let mut attempt = Attempt { shadows, has_records: true };
         loop {
-            let mut draft = self.checked_draft(module)?;
-            self.optimise(&mut draft, &held)?;
-            let table = self.lower(&mut draft, attempt.shadows, &held)?;
+            let mut draft = self.pipeline().accept(module)?;
+            let table = self.pipeline().transform(&mut draft, attempt.shadows, &held)?;
             attempt.has_records &= !table.entries.is_empty();
             table::attach(draft.module(), &table, attempt.has_records);
             let mut object = self
@@ -141,75 +135,21 @@ impl Compiler {
         }
     }
 
-    fn platform(&self) -> Platform<'_> {
-        Platform { target: self.target(), features: &self.features }
+    fn pipeline(&self) -> Pipeline<'_> {
+        Pipeline {
+            options: &self.options,
+            platform: Platform { target: self.target(), features: &self.features },
+            machine: &self.machine,
+            passes: &self.passes,
+        }
     }
 
-    fn checked_draft<'ctx>(&self, module: &Module<'ctx>) -> Result<Draft<'ctx>> {
+    fn check_target(&self, module: &Module<'_>) -> Result<()> {
         let target = self.target();
         if let Some(other) = Target::of(module)?.filter(|&other| other != target) {
             refuse!(InvalidOption, "the module is for {other}, not {target}; change one of them");
         }
-        let mut draft = draft_of(module)?;
-        self.machine.adopt(&mut draft);
-        check::symbols(draft.module())?;
-        draft.edit(raise::run)?;
-        collector::imply(draft.module(), target);
-        check::definitions(draft.module(), self.platform(), Stage::Input)?;
-        Ok(draft)
-    }
-
-    fn optimise(&self, draft: &mut Draft<'_>, held: &ProcessOptions) -> Result<()> {
-        functions::force_attributes(draft.module(), &self.options);
-        targets::hide(draft.module());
-        collector::protect_sites(draft.module());
-        inlining::restrict(draft.module());
-        if !allocas::stubborn(draft.module()).is_empty() {
-            self.machine.run_passes(draft, "function(sroa)", held).map_err(from_llvm)?;
-            let module = draft.module();
-            allocas::stubborn(module).into_iter().for_each(|alloca| allocas::pin(module, alloca));
-        }
-        self.machine.run_passes(draft, &self.passes, held).map_err(from_llvm)?;
-        inlining::restore_linkage(draft.module());
-        check::definitions(draft.module(), self.platform(), Stage::Optimised)
-    }
-
-    fn lower(
-        &self,
-        draft: &mut Draft<'_>,
-        shadows: Shadows,
-        held: &ProcessOptions,
-    ) -> Result<Table> {
-        let has_collector = draft.edit(|draft| {
-            let (module, mut has_collector) = (draft.module(), false);
-            for function in module.definitions() {
-                if function.collector().is_some() {
-                    has_collector = true;
-                    if self.options.polls {
-                        polls::place(module, function);
-                    }
-                    polls::lower(module, function);
-                    allocas::initialise(draft, function)
-                        .map_err(|e| e.in_function(function.name()))?;
-                }
-                lower::sites(draft, function, self.target(), shadows);
-            }
-            Ok(has_collector)
-        })?;
-        if has_collector {
-            // The pass relocates each call's own arguments, and LLVM would spill even the dead ones.
-            self.machine
-                .run_passes(draft, "rewrite-statepoints-for-gc,function(dce)", held)
-                .map_err(from_llvm)?;
-        }
-        functions::dissolve_groups(draft.module());
-        draft.edit(|draft| {
-            allocas::unpin(draft);
-            if self.target() == Target::Aarch64 {
-                draft.module().definitions().for_each(lower::isolate_reloads);
-            }
-            table::scan(draft, self.platform())
-        })
+        Ok(())
     }
 
     fn machine_for(&self, table: &Table) -> Result<&Machine> {

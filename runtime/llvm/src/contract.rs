@@ -2,16 +2,19 @@
 
 use std::ffi::CStr;
 
-use stackmap_parser::sites::Convention;
-
 use crate::Error;
-use crate::ir::{Call, Function, Key, Shape, Value};
+use crate::ir::{Builder, Call, CallPlan, Function, Key, Module, Shape, Value};
 
 pub(crate) const COLLECTOR: &CStr = c"statepoint-example";
+/// LLVM treats this collector as it does [`COLLECTOR`].
+pub(crate) const COLLECTOR_ALIAS: &str = "coreclr";
 pub(crate) const POLL: &str = "stackmap.poll";
 pub(crate) const INVALIDATION_POINT: &str = "stackmap.invalidation_point";
 pub(crate) const DEOPT: &str = "deopt";
 pub(crate) const GC_LIVE: &str = "gc-live";
+pub(crate) const TRANSITION: &str = "gc-transition";
+/// Metadata on a `ptrtoint`: the value is no pointer.
+pub(crate) const PAYLOAD: &str = "stackmap.payload";
 /// The local symbol that LLVM puts at the start of the module's stack-map table.
 pub(crate) const STACK_MAPS: &str = "__LLVM_StackMaps";
 
@@ -22,6 +25,9 @@ pub(crate) const MISS: Key = Key::Text("stackmap-miss");
 pub(crate) const RUNTIME: Key = Key::Text("stackmap-runtime");
 pub(crate) const LIVE_VALUES: Key = Key::Text("stackmap-live-values");
 
+/// The operand of a statepoint or patchpoint that holds its callee.
+pub(crate) const CALLEE: usize = 2;
+
 /// The ID that LLVM gives a statepoint that has none.
 pub(crate) const DEFAULT_ID: u64 = 0xABCD_EF00;
 
@@ -29,6 +35,8 @@ pub(crate) const DEFAULT_ID: u64 = 0xABCD_EF00;
 /// instruction's operands is unchecked, and this stays well inside it.
 pub(crate) const MAX_VALUES: usize = 4096;
 pub(crate) const MAX_SITE_BYTES: u32 = 65_536;
+/// The longest name of a runtime function that the site table can hold.
+pub(crate) const MAX_NAME_BYTES: usize = u16::MAX as usize;
 /// With the stack, frame, base and scratch registers taken, x86-64 has this many left.
 pub(crate) const MAX_ANYREG_ARGUMENTS: usize = 12;
 
@@ -42,32 +50,18 @@ pub(crate) mod private {
     pub(crate) const ROLE: Key = Key::Text("stackmap-role");
     /// On a site: its state starts with a frame header.
     pub(crate) const FRAMED: Key = Key::Text("stackmap-framed");
+    /// On a call: it is a runtime call, though its callee is not marked.
+    pub(crate) const NATIVE: Key = Key::Text("stackmap-native");
+    pub(crate) const ON_CALLS: [Key; 4] = [TARGET, ROLE, FRAMED, NATIVE];
+
+    /// On a declaration: a call to it stands for a cast.
+    pub(crate) const CAST: Key = Key::Text("stackmap-cast");
     /// On a function: it is internal, but is hidden from the optimiser as something else.
     pub(crate) const LOCAL: Key = Key::Text("stackmap-local");
 
     pub(crate) const TARGETS: &str = "stackmap.targets";
     /// A call to this keeps a GC alloca whole while the optimiser runs.
     pub(crate) const PIN: &str = "stackmap.pin";
-}
-
-/// LLVM's numbers for calling conventions.
-pub(crate) mod convention {
-    pub(crate) const C: u32 = 0;
-    pub(crate) const FAST: u32 = 8;
-    pub(crate) const COLD: u32 = 9;
-    pub(crate) const ANY_REG: u32 = 13;
-    pub(crate) const PRESERVE_MOST: u32 = 14;
-    pub(crate) const PRESERVE_ALL: u32 = 15;
-}
-
-pub(crate) fn table_convention(call: Call<'_>) -> Option<Convention> {
-    use convention::*;
-    match call.convention() {
-        C | FAST => Some(Convention::C),
-        ANY_REG => Some(Convention::AnyReg),
-        COLD | PRESERVE_MOST | PRESERVE_ALL => Some(Convention::Preserving),
-        _ => None,
-    }
 }
 
 /// What a call is.
@@ -98,6 +92,7 @@ impl Class {
             Some(marker) if marker.is_named(INVALIDATION_POINT) => Self::InvalidationPoint,
             Some(function) if function.attributes().has(RUNTIME) => Self::Runtime,
             None if call.callee().is_inline_asm() => Self::Leaf,
+            Some(_) if call.attributes().has(private::NATIVE) => Self::Runtime,
             _ if patch_bytes(call).is_some_and(|bytes| bytes > 0) => Self::Patchable,
             _ if has_attribute(call, LEAF) => Self::Leaf,
             _ => Self::Ordinary,
@@ -130,6 +125,23 @@ impl Class {
 /// Whether the call or its callee has this attribute.
 pub(crate) fn has_attribute(call: Call<'_>, key: Key) -> bool {
     call.attributes().has(key) || call.called_function().is_some_and(|f| f.attributes().has(key))
+}
+
+/// Whether this is `setjmp` or the like.
+pub(crate) fn returns_twice(call: Call<'_>) -> bool {
+    has_attribute(call, Key::Known("returns_twice"))
+        || call.callee().is_named("llvm.eh.sjlj.setjmp")
+}
+
+/// Adds a request for the object that `pointer` is derived from, which the statepoint pass answers.
+pub(crate) fn base_of<'m>(
+    module: Module<'m>,
+    builder: &Builder<'m>,
+    pointer: Value<'m>,
+) -> Value<'m> {
+    let types = [pointer.ty(), pointer.ty()];
+    let intrinsic = module.intrinsic("llvm.experimental.gc.get.pointer.base", &types);
+    builder.call(&CallPlan::to(intrinsic, vec![pointer])).value()
 }
 
 pub(crate) fn number_in(call: Call<'_>, key: Key) -> Option<u64> {

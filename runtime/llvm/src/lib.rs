@@ -1,22 +1,27 @@
 #![doc = include_str!("../README.md")]
 #![deny(unsafe_code)]
 
+mod analysis;
 mod capacity;
 mod check;
 mod compiler;
 mod contract;
+mod conventions;
 mod elf;
 mod emit;
 mod error;
 #[allow(unsafe_code)]
 mod ir;
+mod nesting;
 mod options;
 mod parse;
 mod passes;
+mod pipeline;
 pub mod rewrite;
 mod table;
 mod target;
 mod values;
+mod verify;
 
 pub use capacity::Holds;
 pub use compiler::Compiler;

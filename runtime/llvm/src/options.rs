@@ -42,6 +42,7 @@ pub struct Options {
     pub(crate) omit_frame_pointers: bool,
     pub(crate) polls: bool,
     pub(crate) roots_in_registers: bool,
+    pub(crate) verify_roots: bool,
 }
 
 impl Options {
@@ -56,6 +57,7 @@ impl Options {
             omit_frame_pointers: false,
             polls: false,
             roots_in_registers: false,
+            verify_roots: false,
         }
     }
 
@@ -104,6 +106,14 @@ impl Options {
     /// LLVM has one such setting for the process, so compilers that disagree on it take turns.
     pub fn roots_in_registers(self, allow: bool) -> Self {
         Self { roots_in_registers: allow, ..self }
+    }
+
+    /// Checks the final IR, and refuses it if anything derived from a reference could go stale.
+    ///
+    /// This is stricter than the usual checks. It also refuses what is only wrong if a callee
+    /// collects, or if an integer is an address and no payload.
+    pub fn verify_roots(self, verify: bool) -> Self {
+        Self { verify_roots: verify, ..self }
     }
 
     pub(crate) fn level_for_codegen(&self) -> Level {

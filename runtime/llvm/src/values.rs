@@ -6,6 +6,8 @@ use crate::Target;
 use crate::ir::{Function, Key, Shape, Type};
 
 pub(crate) const REFERENCE_SPACE: u32 = 1;
+/// The bytes in a reference.
+pub(crate) const WORD: u64 = 8;
 
 /// A reference or a vector of them: what `rewrite-statepoints-for-gc` relocates.
 pub(crate) fn is_reference(ty: Type<'_>) -> bool {

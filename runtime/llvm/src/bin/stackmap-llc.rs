@@ -7,11 +7,12 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Parser;
 use stackmap_llvm::inkwell::context::Context;
 use stackmap_llvm::inkwell::support::error_handling::install_fatal_error_handler;
-use stackmap_llvm::{Compiler, Level, Options, Target, parse_bitcode, parse_ir};
+use stackmap_llvm::{Compiler, Level, Options, Target, parse_bitcode};
 
 /// Checks LLVM IR that has stack maps, and compiles it to an ELF object with a site table.
 #[derive(Parser)]
@@ -46,6 +47,9 @@ struct Arguments {
     /// Keep references in callee-saved registers
     #[arg(long)]
     roots_in_registers: bool,
+    /// Refuse the module if anything derived from a reference could go stale
+    #[arg(long)]
+    verify_roots: bool,
 }
 
 fn level(digit: &str) -> Result<Level, &'static str> {
@@ -66,18 +70,40 @@ extern "C" fn give_up(reason: *const c_char) {
     std::process::exit(1);
 }
 
-extern "C" fn blame_bitcode(_signal: i32) {
-    const MESSAGE: &str = "error: LLVM crashed on the bitcode, which is probably damaged\n";
+/// Whether a crash now would most likely come from a damaged file.
+static IS_READING_BITCODE: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn report_crash(_signal: i32) {
+    let message = if IS_READING_BITCODE.load(Ordering::Relaxed) {
+        "error: LLVM crashed on the bitcode, which is probably damaged\n"
+    } else {
+        "error: LLVM crashed on this input; please report it with the IR\n"
+    };
     // SAFETY: both calls are allowed in a signal handler.
     unsafe {
-        libc::write(2, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        libc::write(2, message.as_ptr().cast(), message.len());
         libc::_exit(1);
+    }
+}
+
+/// Turns a crash into an error. The handler runs on the spare stack that Rust gives the main
+/// thread, so it also sees an overflow.
+fn catch_crashes() {
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, libc::SIGILL, libc::SIGFPE] {
+        // SAFETY: all zeros is a valid action, and the handler only writes and exits.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = report_crash as *const () as libc::sighandler_t;
+            action.sa_flags = libc::SA_ONSTACK;
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
     }
 }
 
 fn main() -> ExitCode {
     // SAFETY: no other thread is using LLVM yet, and the handler does not return or unwind.
     unsafe { install_fatal_error_handler(give_up) };
+    catch_crashes();
     match run(&Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -91,18 +117,11 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     let input = arguments.input.display();
     let ir = read(&arguments.input).map_err(|error| format!("cannot read {input}: {error}"))?;
     let context = Context::create();
-    let module = if let [b'B' | 0xde, b'C' | 0xc0, ..] = ir[..] {
-        // SAFETY: nothing can show that the file is whole, so a crash is turned into an error. The
-        // handler only writes and exits.
-        unsafe {
-            for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, libc::SIGILL, libc::SIGFPE] {
-                libc::signal(signal, blame_bitcode as *const () as libc::sighandler_t);
-            }
-            parse_bitcode(&context, &ir, &input.to_string())?
-        }
-    } else {
-        parse_ir(&context, &ir, &input.to_string())?
-    };
+    let looks_like_bitcode = matches!(ir[..], [b'B' | 0xde, b'C' | 0xc0, ..]);
+    IS_READING_BITCODE.store(looks_like_bitcode, Ordering::Relaxed);
+    // SAFETY: nothing can show that bitcode is whole, so a crash is turned into an error.
+    let module = unsafe { parse_bitcode(&context, &ir, &input.to_string()) }?;
+    IS_READING_BITCODE.store(false, Ordering::Relaxed);
     let target = match &arguments.target {
         Some(target) => target.parse()?,
         None => Target::of(&module)?.unwrap_or(Target::HOST),
@@ -111,7 +130,8 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
         .level(arguments.level)
         .polls(arguments.polls)
         .omit_frame_pointers(arguments.omit_frame_pointers)
-        .roots_in_registers(arguments.roots_in_registers);
+        .roots_in_registers(arguments.roots_in_registers)
+        .verify_roots(arguments.verify_roots);
     if let Some(cpu) = &arguments.cpu {
         options = options.cpu(cpu);
     }

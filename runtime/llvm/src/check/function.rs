@@ -1,10 +1,11 @@
 //! Checks that the runtime can walk a function's frame, and deoptimize it if it has state.
 
 use crate::Target;
-use crate::contract::{COLLECTOR, Class, LEAF, asks_for_statepoint, convention, has_state};
+use crate::contract::{COLLECTOR, Class, LEAF, asks_for_statepoint, has_state};
+use crate::conventions;
 use crate::error::{Result, refuse};
-use crate::ir::{Call, Function, Key, Shape};
-use crate::values::{Registers, any_field};
+use crate::ir::{Call, Function, Key, Opcode, Shape};
+use crate::values::{Registers, any_field, holds_references};
 
 pub(super) fn check(function: Function<'_>, calls: &[Call<'_>], target: Target) -> Result<()> {
     let collector = function.collector();
@@ -24,6 +25,29 @@ pub(super) fn check(function: Function<'_>, calls: &[Call<'_>], target: Target) 
     }
     if calls.iter().any(|&call| has_state(call)) {
         check_return(function, target)?;
+    }
+    Ok(())
+}
+
+/// LLVM's code generator takes an exception for a pointer and a selector, or for an opaque token.
+pub(super) fn check_exceptions(function: Function<'_>) -> Result<()> {
+    for instruction in function.instructions() {
+        let (ty, action) = match instruction.opcode() {
+            Opcode::LLVMResume => (instruction.operand(0).ty(), "resume"),
+            Opcode::LLVMLandingPad if instruction.ty().shape() != Shape::Other => {
+                (instruction.ty(), "catch")
+            }
+            _ => continue,
+        };
+        let is_used = action == "resume" || !instruction.users().is_empty();
+        let is_pair = ty.shape() == Shape::Struct && ty.parts().len() == 2;
+        if is_used && (!is_pair || holds_references(ty)) {
+            refuse!(
+                UnsupportedType,
+                "LLVM cannot {action} an exception of type `{ty}`; give the `landingpad` the type \
+                 `{{ ptr, i32 }}`"
+            );
+        }
     }
     Ok(())
 }
@@ -62,12 +86,12 @@ fn check_frame(function: Function<'_>) -> Result<()> {
 
 /// After deoptimization the runtime returns in the function's place: one value, C's way.
 fn check_return(function: Function<'_>, target: Target) -> Result<()> {
-    if !matches!(function.convention(), convention::C | convention::FAST) {
+    if !conventions::is_like_c(function.convention(), target) {
         refuse!(
             UnsupportedFrame,
-            "it has deoptimization state, and the runtime cannot return for a function of calling \
-             convention {}; use ccc or fastcc",
-            function.convention()
+            "it has deoptimization state, and the runtime cannot return for a function of {}; \
+             use ccc or fastcc",
+            conventions::Name(function.convention())
         );
     }
     let result = function.result_type();

@@ -3,17 +3,22 @@
 //! The checks only read. They run on the input, and again after the optimiser, which can move a
 //! hazard into a function that has the collector.
 
+pub(crate) mod conventions;
 mod function;
-pub(crate) mod references;
+mod layout;
+mod references;
 pub(crate) mod site;
+mod startup;
 mod symbols;
 
-pub(crate) use symbols::symbols;
+pub(crate) use layout::layout;
+pub(crate) use startup::startup;
+pub(crate) use symbols::{symbols, verifiable};
 
 use crate::Target;
 use crate::contract::blame;
 use crate::error::Result;
-use crate::ir::{Function, Module};
+use crate::ir::{Call, Function, Module};
 use crate::values::Registers;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,9 +52,25 @@ pub(crate) fn definitions(module: Module<'_>, platform: Platform<'_>, stage: Sta
         for &call in &calls {
             rules.check(call).map_err(|error| blame(error, function, call))?;
         }
-        function::check(function, &calls, platform.target)
-            .and_then(|()| references::check(function, &calls))
+        check_whole(function, &calls, platform.target, stage)
             .map_err(|error| error.in_function(function.name()))?;
+    }
+    Ok(())
+}
+
+fn check_whole<'m>(
+    function: Function<'m>,
+    calls: &[Call<'m>],
+    target: Target,
+    stage: Stage,
+) -> Result<()> {
+    function::check(function, calls, target)?;
+    references::check(function, calls)?;
+    // The optimiser may well remove whatever these would refuse.
+    if stage == Stage::Optimised {
+        function::check_exceptions(function)?;
+        conventions::check(function, calls, target)?;
+        references::check_raw_pointers(function)?;
     }
     Ok(())
 }

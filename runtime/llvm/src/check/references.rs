@@ -1,11 +1,14 @@
 //! Checks that the collector will find every reference.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::contract::{self, Class, convention, private};
+use crate::analysis::derived::{carries_pointer, derived_pointers};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::{spread, values};
+use crate::contract::{self, CALLEE, Class, private};
+use crate::conventions;
 use crate::error::{Error, ErrorKind, Result, refuse};
-use crate::ir::{Block, Call, Function, Instruction, Key, Opcode, Shape, Value};
-use crate::values::{REFERENCE_SPACE, holds_references, is_aggregate, is_reference};
+use crate::ir::{Call, Function, Instruction, Key, Opcode, Shape, Value};
+use crate::passes::raw::is_raw_cast;
+use crate::values::{REFERENCE_SPACE, holds_references, is_reference};
 
 pub(super) fn check(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
     if function.collector().is_some() {
@@ -16,7 +19,7 @@ pub(super) fn check(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
 }
 
 fn check_types(function: Function<'_>) -> Result<()> {
-    for (index, parameter) in function.parameters().enumerate() {
+    for index in 0..function.parameters().count() {
         let copied = function.attributes().of_parameter(index).ty(Key::Known("byval"));
         if copied.is_some_and(holds_references) {
             refuse!(
@@ -24,23 +27,16 @@ fn check_types(function: Function<'_>) -> Result<()> {
                 "a `byval` parameter holds references; pass each by itself"
             );
         }
-        check_not_aggregate(parameter)?;
     }
     for instruction in function.instructions() {
         match instruction.opcode() {
-            // Lowering takes the reference out of its result before any safepoint.
-            Opcode::LLVMAtomicCmpXchg if is_only_taken_apart(instruction) => {}
-            Opcode::LLVMAddrSpaceCast if is_reference(instruction.ty()) => refuse!(
-                UntrackedReference,
-                "LLVM cannot find the base of an `addrspacecast` to a reference; use `inttoptr`"
-            ),
             Opcode::LLVMAlloca if instruction.ty().shape() == Shape::Pointer(REFERENCE_SPACE) => {
                 refuse!(
                     UntrackedReference,
                     "an `alloca` cannot be a reference; use address space 0"
                 )
             }
-            Opcode::LLVMVAArg if is_reference(instruction.ty()) => refuse!(
+            Opcode::LLVMVAArg if holds_references(instruction.ty()) => refuse!(
                 UntrackedReference,
                 "the collector cannot see variable arguments; pass references as fixed parameters"
             ),
@@ -49,60 +45,10 @@ fn check_types(function: Function<'_>) -> Result<()> {
                 "LLVM cannot place statepoints around `callbr` or a funclet; use branches and \
                  `landingpad`"
             ),
-            _ => check_not_aggregate(instruction.value())?,
+            _ => {}
         }
     }
     Ok(())
-}
-
-fn is_only_taken_apart(aggregate: Instruction<'_>) -> bool {
-    let mut users = aggregate.users().into_iter().filter_map(Value::as_instruction);
-    users.all(|user| user.opcode() == Opcode::LLVMExtractValue)
-}
-
-fn check_not_aggregate(value: Value<'_>) -> Result<()> {
-    let ty = value.ty();
-    if is_aggregate(ty) && holds_references(ty) {
-        refuse!(
-            UntrackedReference,
-            "LLVM does not relocate a reference inside `{ty}`; keep each in a value of its own"
-        );
-    }
-    Ok(())
-}
-
-/// The references that may point somewhere other than at their object.
-pub(crate) fn derived_pointers<'m>(function: Function<'m>) -> FxHashSet<Value<'m>> {
-    let moves_pointer = |instruction: &Instruction<'_>| {
-        instruction.opcode() == Opcode::LLVMGetElementPtr
-            && is_reference(instruction.ty())
-            // The collector ignores constants, and so whatever is derived from one.
-            && !instruction.operand(0).is_constant()
-            && !instruction.operands().skip(1).all(Value::is_null)
-    };
-    let mut pending: Vec<_> =
-        function.instructions().filter(moves_pointer).map(Instruction::value).collect();
-    let mut derived: FxHashSet<_> = pending.iter().copied().collect();
-    while let Some(pointer) = pending.pop() {
-        for user in pointer.users().into_iter().filter_map(Value::as_instruction) {
-            use Opcode::*;
-            let passes_it_on = matches!(
-                user.opcode(),
-                LLVMPHI
-                    | LLVMSelect
-                    | LLVMFreeze
-                    | LLVMBitCast
-                    | LLVMGetElementPtr
-                    | LLVMInsertElement
-                    | LLVMExtractElement
-                    | LLVMShuffleVector
-            );
-            if passes_it_on && derived.insert(user.value()) {
-                pending.push(user.value());
-            }
-        }
-    }
-    derived
 }
 
 fn check_state(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
@@ -115,8 +61,7 @@ fn check_state(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
                 "value {index} of its state is a derived pointer, which the runtime cannot root \
                  while it deoptimizes; pass the base and the offset"
             );
-            let error = Error::new(ErrorKind::UntrackedReference, message);
-            return Err(error.at_site(contract::site_id(call)));
+            return Err(untracked_at(call, message));
         }
     }
     Ok(())
@@ -128,73 +73,49 @@ fn may_collect(call: Call<'_>) -> bool {
     if Class::of(call) != Class::Patchpoint || call.attributes().has(contract::LEAF) {
         return false;
     }
-    let target = call.operand(2);
+    let target = call.operand(CALLEE);
     let is_leaf = target.as_function().is_some_and(|f| f.attributes().has(contract::LEAF));
     let has_target = !target.is_null() || call.attributes().has(private::TARGET);
-    !is_leaf && (has_target || call.convention() != convention::ANY_REG)
+    !is_leaf && (has_target || call.convention() != conventions::ANY_REG)
 }
 
-fn is_tracked(value: Value<'_>) -> bool {
-    is_reference(value.ty()) && !value.is_constant()
+fn untracked_at(call: Call<'_>, message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::UntrackedReference, message).at_site(contract::site_id(call))
 }
 
 fn check_patchpoints(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
-    let suspects: Vec<_> = calls.iter().copied().filter(|&call| may_collect(call)).collect();
-    if suspects.is_empty() {
+    if !calls.iter().any(|&call| may_collect(call)) {
         return Ok(());
     }
-    let mut live_out = live_out(function);
-    let mut blocks: Vec<_> = suspects.iter().map(|call| call.block()).collect();
-    blocks.dedup();
-    for block in blocks {
-        let mut live = live_out.remove(&block).unwrap_or_default();
-        for instruction in block.instructions().collect::<Vec<_>>().into_iter().rev() {
-            live.remove(&instruction.value());
-            if let Some(call) =
-                instruction.as_call().filter(|&c| !live.is_empty() && may_collect(c))
-            {
-                let message = "a reference is live across this patchpoint, and would not be \
-                    relocated if its call collected; use a collecting site, or mark the \
-                    patchpoint \"gc-leaf-function\" if it never collects";
-                let error = Error::new(ErrorKind::UntrackedReference, message);
-                return Err(error.at_site(contract::site_id(call)));
-            }
-            if instruction.opcode() != Opcode::LLVMPHI {
-                live.extend(instruction.operands().filter(|&operand| is_tracked(operand)));
-            }
-        }
+    // Without the collector, nothing takes an aggregate apart or expects it to be updated.
+    let is_tracked = if function.collector().is_some() { holds_references } else { is_reference };
+    let references = values(function).filter(|value| is_tracked(value.ty())).collect();
+    match Liveness::of(function, references).crossings(may_collect).each.first() {
+        None => Ok(()),
+        Some(crossing) => Err(untracked_at(
+            crossing.call,
+            "a reference is live across this patchpoint, and would not be relocated if its call \
+             collected; use a collecting site, or mark the patchpoint \"gc-leaf-function\" if it \
+             never collects",
+        )),
     }
-    Ok(())
 }
 
-/// The references that are live at the end of each block, found by walking back from each use.
-fn live_out<'m>(function: Function<'m>) -> FxHashMap<Block<'m>, FxHashSet<Value<'m>>> {
-    let mut predecessors: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for block in function.blocks() {
-        for successor in block.successors() {
-            predecessors.entry(successor).or_default().push(block);
-        }
+/// A pointer that may be into an object or elsewhere can be neither relocated nor left alone.
+pub(super) fn check_raw_pointers(function: Function<'_>) -> Result<()> {
+    let casts: Vec<_> = function.instructions().filter(|&each| is_raw_cast(each)).collect();
+    if function.collector().is_none() || casts.is_empty() {
+        return Ok(());
     }
-    let needed_from_predecessors = |value: Value<'m>, block: Block<'m>| {
-        let is_defined_here = value.as_instruction().is_some_and(|home| home.block() == block);
-        let from = predecessors.get(&block).filter(|_| !is_defined_here);
-        from.into_iter().flatten().map(move |&predecessor| (value, predecessor))
-    };
-    let mut pending = Vec::new();
-    for instruction in function.instructions() {
-        if instruction.opcode() == Opcode::LLVMPHI {
-            pending.extend(instruction.incoming().filter(|&(value, _)| is_tracked(value)));
-        } else {
-            for value in instruction.operands().filter(|&operand| is_tracked(operand)) {
-                pending.extend(needed_from_predecessors(value, instruction.block()));
-            }
-        }
+    let raw = spread(casts.into_iter().map(Instruction::value), carries_pointer);
+    let raw = values(function).filter(|value| raw.contains(value)).collect();
+    let crossings = Liveness::of(function, raw).crossings(|call| Class::of(call).collects());
+    match crossings.each.first() {
+        None => Ok(()),
+        Some(crossing) => Err(untracked_at(
+            crossing.call,
+            "a plain pointer that may come from an `addrspacecast` of a reference is live across \
+             a call that may collect; keep the reference, and cast it after the call",
+        )),
     }
-    let mut live_out: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
-    while let Some((value, block)) = pending.pop() {
-        if live_out.entry(block).or_default().insert(value) {
-            pending.extend(needed_from_predecessors(value, block));
-        }
-    }
-    live_out
 }

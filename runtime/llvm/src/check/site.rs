@@ -1,10 +1,13 @@
 //! Checks one call.
 
 use super::Stage;
-use crate::contract::{self, Class, Operands, convention, frames};
+use crate::contract::{self, Class, Operands, frames};
+use crate::conventions;
 use crate::error::{Result, refuse};
 use crate::ir::{Call, Key, Shape, Type, Value};
-use crate::values::{Registers, any_field, table_type, vector_bytes};
+use crate::values::{
+    Registers, any_field, holds_references, is_aggregate, table_type, vector_bytes,
+};
 use crate::{Target, capacity};
 
 /// Intrinsics that need a pass or a collector that is not used here.
@@ -63,10 +66,12 @@ impl Rules {
             refuse!(InvalidIr, "`{name}` cannot be compiled for {}; use portable IR", self.target);
         }
         if call.attributes().has(contract::ID) || call.bundle(contract::DEOPT).is_some() {
+            let is_built_in = callee.is_inline_asm() || callee.name_starts_with("llvm.");
+            let other_remedy = if is_built_in { "" } else { ", or \"gc-leaf-function\"" };
             refuse!(
                 InvalidSite,
                 "a call that never collects has no record, so it cannot have an ID or state; \
-                 remove those, or \"gc-leaf-function\""
+                 remove those{other_remedy}"
             );
         }
         check_callee(call, Class::Leaf)
@@ -96,13 +101,14 @@ impl Rules {
         if class == Class::Stackmap {
             return Ok(());
         }
-        if contract::table_convention(call).is_none() {
+        if conventions::at_site(call.convention(), self.target).is_none() {
             return refuse_convention(call);
         }
-        if call.ty().shape() != Shape::Void {
-            self.check_patchpoint_result(call.ty())?;
+        if !call.ty().is_void() {
+            self.check_fits_register(call.ty(), "return")?;
+            self.check_room_for_result(operands.size)?;
         }
-        if call.convention() == convention::ANY_REG {
+        if call.convention() == conventions::ANY_REG {
             self.check_anyreg_arguments(&operands.arguments)?;
         }
         operands.target.map_or(Ok(()), |target| self.check_patchpoint_target(target, operands.size))
@@ -120,11 +126,17 @@ impl Rules {
         Ok(())
     }
 
-    fn check_patchpoint_result(&self, ty: Type<'_>) -> Result<()> {
-        if matches!(ty.shape(), Shape::Integer(..32)) {
-            refuse!(UnsupportedType, "a patchpoint cannot return `{ty}`; return i32 and truncate");
+    /// Only a site that the runtime can arm ever gives a result. A dead one does no harm.
+    fn check_room_for_result(&self, size: u32) -> Result<()> {
+        let needed = capacity::minimum(self.target);
+        if size < needed && self.stage == Stage::Optimised {
+            refuse!(
+                InvalidSite,
+                "it reserves {size} bytes, but the runtime needs {needed} to give it a result; \
+                 reserve more"
+            );
         }
-        self.check_fits_register(ty, "return")
+        Ok(())
     }
 
     fn check_anyreg_arguments(&self, arguments: &[Value<'_>]) -> Result<()> {
@@ -291,39 +303,68 @@ fn check_callee(call: Call<'_>, class: Class) -> Result<()> {
 fn refuse_convention(call: Call<'_>) -> Result<()> {
     refuse!(
         UnsupportedFrame,
-        "the runtime does not know calling convention {} at this kind of site; use ccc, fastcc, \
-         coldcc, preserve_mostcc or preserve_allcc",
-        call.convention()
+        "the runtime does not know {} at this kind of site; use ccc, fastcc, coldcc, \
+         preserve_mostcc or preserve_allcc",
+        conventions::Name(call.convention())
     )
+}
+
+fn has_usable_convention(call: Call<'_>, class: Class, target: Target) -> bool {
+    let convention = call.convention();
+    match class {
+        // The compiler chooses theirs.
+        Class::Guard | Class::Poll | Class::InvalidationPoint => true,
+        Class::Ordinary => conventions::can_collect(convention, target),
+        _ => {
+            convention != conventions::ANY_REG && conventions::at_site(convention, target).is_some()
+        }
+    }
 }
 
 /// Refuses calls that LLVM cannot turn into a statepoint, or would get wrong.
 pub(crate) fn check_statepoint_can_wrap(call: Call<'_>, target: Target) -> Result<()> {
-    const OR_LEAF: &str = "or mark the call \"gc-leaf-function\" if it never collects";
-    if contract::table_convention(call).is_none() || call.convention() == convention::ANY_REG {
+    let class = Class::of(call);
+    if !has_usable_convention(call, class, target) {
         return refuse_convention(call);
     }
+    // Any other kind of site stays what it is, even with the attribute.
+    let can_be_leaf = class == Class::Ordinary && !contract::asks_for_statepoint(call);
+    let or_leaf = if can_be_leaf {
+        ", or mark the call \"gc-leaf-function\" if it never collects"
+    } else {
+        ""
+    };
     let callee = || call.callee().name();
     if call.is_must_tail() {
-        refuse!(UnsupportedFrame, "a statepoint cannot be `musttail`; use a plain call, {OR_LEAF}");
+        refuse!(UnsupportedFrame, "a statepoint cannot be `musttail`; use a plain call{or_leaf}");
     }
-    if contract::has_attribute(call, Key::Known("returns_twice")) {
+    if contract::returns_twice(call) {
         refuse!(
             UnsupportedFrame,
-            "a statepoint cannot return twice; avoid `{}`, {OR_LEAF}",
+            "a statepoint cannot return twice; avoid `{}`{or_leaf}",
             callee()
         );
     }
     if let Some((tag, _)) = call.bundles().iter().find(|(tag, _)| tag != contract::DEOPT) {
-        refuse!(InvalidSite, "a \"{tag}\" bundle is not supported; remove it, {OR_LEAF}");
-    }
-    if contract::has_attribute(call, Key::Text("deopt-lowering")) {
-        refuse!(InvalidSite, "state must outlive the call; remove \"deopt-lowering\"");
+        refuse!(InvalidSite, "a \"{tag}\" bundle is not supported; remove it{or_leaf}");
     }
     let arguments = call.arguments();
     check_count(arguments.len(), "arguments")?;
-    if Class::of(call) == Class::Guard {
+    if class == Class::Guard {
         return Ok(());
+    }
+    if (0..arguments.len()).any(|i| call.attributes().of_parameter(i).has(Key::Known("swifterror")))
+    {
+        refuse!(UnsupportedFrame, "a statepoint cannot pass `swifterror`; pass a pointer{or_leaf}");
+    }
+    let mut types = arguments.iter().map(|argument| argument.ty()).chain([call.ty()]);
+    let hides_references = |ty: &Type<'_>| is_aggregate(*ty) && holds_references(*ty);
+    if let Some(ty) = types.find(hides_references).filter(|_| class != Class::Ordinary) {
+        refuse!(
+            UntrackedReference,
+            "the runtime cannot find a reference inside `{ty}`; pass each by itself, and return \
+             at most one value"
+        );
     }
     if call.signature().is_variadic() {
         // x86-64 tells a variadic callee how many vector registers are in use; statepoints do not.
@@ -335,7 +376,7 @@ pub(crate) fn check_statepoint_can_wrap(call: Call<'_>, target: Target) -> Resul
             refuse!(
                 UnsupportedFrame,
                 "a statepoint cannot make this variadic call to `{}`; call a wrapper with fixed \
-                 parameters, {OR_LEAF}",
+                 parameters{or_leaf}",
                 callee()
             );
         }
@@ -343,7 +384,7 @@ pub(crate) fn check_statepoint_can_wrap(call: Call<'_>, target: Target) -> Resul
     if result_registers(call.ty(), 2).is_none() {
         refuse!(
             UnsupportedType,
-            "a statepoint cannot return `{}`; return at most two registers' worth, {OR_LEAF}",
+            "a statepoint cannot return `{}`; return at most two registers' worth{or_leaf}",
             call.ty()
         );
     }

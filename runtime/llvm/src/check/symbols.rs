@@ -2,9 +2,29 @@
 
 use stackmap_parser::sites::POLL_WORD;
 
-use crate::contract::{INVALIDATION_POINT, MISS, POLL, RUNTIME, STACK_MAPS, private};
-use crate::error::{Result, refuse};
-use crate::ir::{Function, Module, Shape};
+use crate::contract::{
+    CALLEE, INVALIDATION_POINT, MAX_NAME_BYTES, MISS, POLL, RUNTIME, STACK_MAPS, private,
+};
+use crate::error::{Error, ErrorKind, Result, refuse};
+use crate::ir::{Function, Key, Module, Shape, Value};
+
+/// Refuses what would crash LLVM's verifier, which reads a statepoint's type before it checks it.
+pub(crate) fn verifiable(module: Module<'_>) -> Result<()> {
+    let functions = module.functions().into_iter();
+    for intrinsic in
+        functions.filter(|each| each.name_starts_with("llvm.experimental.gc.statepoint"))
+    {
+        for call in intrinsic.users().into_iter().filter_map(Value::as_call) {
+            let signature = call.attributes().of_parameter(CALLEE).ty(Key::Known("elementtype"));
+            if !signature.is_some_and(|ty| ty.is_function()) {
+                let message = "the IR is not valid: a statepoint does not give its callee's \
+                    type; write `ptr elementtype(TYPE) @callee`, with a function type";
+                return Err(Error::new(ErrorKind::InvalidIr, message));
+            }
+        }
+    }
+    Ok(())
+}
 
 pub(crate) fn symbols(module: Module<'_>) -> Result<()> {
     for name in [STACK_MAPS, POLL_WORD, private::TARGETS, private::PIN] {
@@ -40,10 +60,10 @@ fn only_called(function: Function<'_>) -> Result<()> {
     if !function.is_declaration() {
         refuse!(InvalidSite, "the runtime supplies this function; make it a declaration");
     }
-    if function.name().is_empty() || function.name().len() > usize::from(u16::MAX) {
+    if !(1..=MAX_NAME_BYTES).contains(&function.name().len()) {
         refuse!(TooLarge, "the runtime finds this function by name; use 1 to 65,535 bytes");
     }
-    let is_plain_call = |user: crate::ir::Value<'_>| {
+    let is_plain_call = |user: Value<'_>| {
         user.as_call().is_some_and(|call| {
             call.callee() == function.value()
                 && call.operands().filter(|&operand| operand == function.value()).count() == 1

@@ -5,7 +5,8 @@ use inkwell::values::{BasicValueEnum, CallSiteValue};
 use super::site::{Form, SiteBuilder};
 use crate::Holds;
 use crate::check::site::{check_count, check_size};
-use crate::contract::{self, convention, frames};
+use crate::contract::{self, frames};
+use crate::conventions;
 use crate::error::{Error, ErrorKind, Result, refuse};
 use crate::ir::{Block, Builder, Call, CallPlan, Function, Module, Shape, Type, Value};
 use crate::values::table_type;
@@ -86,7 +87,8 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
                 "its values are given in two ways; use `live`, `state` or `frame`"
             );
         }
-        if !matches!(self.form, Form::Patchpoint) && self.llvm_convention() == convention::ANY_REG {
+        if !matches!(self.form, Form::Patchpoint) && self.llvm_convention() == conventions::ANY_REG
+        {
             refuse!(InvalidSite, "only a patchpoint takes arguments in any register; use C's");
         }
         let callee = self.callee().map(Function::convention);
@@ -176,8 +178,8 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
         match (self.convention, self.callee(), self.form) {
             (Some(chosen), ..) => chosen.for_llvm(),
             (None, Some(callee), _) => callee.convention(),
-            (None, None, Form::Patchpoint) => convention::ANY_REG,
-            (None, None, _) => convention::C,
+            (None, None, Form::Patchpoint) => conventions::ANY_REG,
+            (None, None, _) => conventions::C,
         }
     }
 
@@ -216,7 +218,7 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
                 CallPlan::new(signature, callee, arguments)
             }
             Form::Guard(_) => {
-                let result = Some(function.result_type());
+                let result = &[function.result_type()];
                 CallPlan::to(module.intrinsic("llvm.experimental.deoptimize", result), arguments)
             }
             Form::InvalidationPoint => marker(module, contract::INVALIDATION_POINT),
@@ -230,11 +232,11 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
         let mut operands = vec![module.i64(self.id.unwrap_or_default()), module.i32(self.size())];
         let result = self.result_type(module);
         let intrinsic = match self.form {
-            Form::Stackmap => module.intrinsic("llvm.experimental.stackmap", None),
+            Form::Stackmap => module.intrinsic("llvm.experimental.stackmap", &[]),
             _ if result == module.void() => {
-                module.intrinsic("llvm.experimental.patchpoint.void", None)
+                module.intrinsic("llvm.experimental.patchpoint.void", &[])
             }
-            _ => module.intrinsic("llvm.experimental.patchpoint", Some(result)),
+            _ => module.intrinsic("llvm.experimental.patchpoint", &[result]),
         };
         if matches!(self.form, Form::Patchpoint) {
             operands.push(self.target.map_or(module.pointer().zero(), |target| target.value()));

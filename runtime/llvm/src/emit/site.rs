@@ -8,7 +8,7 @@ use inkwell::values::{BasicValueEnum, FunctionValue};
 
 use super::Emitter;
 use crate::Holds;
-use crate::contract::convention;
+use crate::conventions;
 use crate::ir::{Block, Function, Type, Value};
 
 /// How a site gets its arguments, and which registers it must preserve.
@@ -28,10 +28,10 @@ pub enum Convention {
 impl Convention {
     pub(super) fn for_llvm(self) -> u32 {
         match self {
-            Self::C => convention::C,
-            Self::AnyReg => convention::ANY_REG,
-            Self::PreserveMost => convention::PRESERVE_MOST,
-            Self::PreserveAll => convention::PRESERVE_ALL,
+            Self::C => conventions::C,
+            Self::AnyReg => conventions::ANY_REG,
+            Self::PreserveMost => conventions::PRESERVE_MOST,
+            Self::PreserveAll => conventions::PRESERVE_ALL,
         }
     }
 }

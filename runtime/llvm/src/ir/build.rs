@@ -42,6 +42,12 @@ impl<'m> CallPlan<'m> {
         Self { convention: callee.convention(), ..plan }
     }
 
+    /// The callee, arguments and bundles of an existing call.
+    pub(crate) fn like(call: Call<'m>) -> Self {
+        let plan = Self::new(call.signature(), call.callee(), call.arguments());
+        Self { bundles: call.bundles(), ..plan }
+    }
+
     /// Whether the arguments are those that the signature asks for.
     pub(crate) fn is_well_typed(&self) -> bool {
         // SAFETY: the type is live.
@@ -57,7 +63,7 @@ impl<'m> CallPlan<'m> {
 
 /// A builder that always has a position.
 pub(crate) struct Builder<'m> {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     owned: bool,
     module: PhantomData<&'m ()>,
 }
@@ -65,7 +71,7 @@ pub(crate) struct Builder<'m> {
 impl Drop for Builder<'_> {
     fn drop(&mut self) {
         if self.owned {
-            // SAFETY: `before` made this builder, and nothing else refers to it.
+            // SAFETY: a constructor above made this builder, and nothing else refers to it.
             unsafe { LLVMDisposeBuilder(self.raw) }
         }
     }
@@ -81,6 +87,15 @@ impl<'m> Builder<'m> {
             raw
         };
         Self { raw, owned: true, module: PhantomData }
+    }
+
+    /// Inserts at the end of a block that has no terminator yet.
+    pub(crate) fn at_end(function: Function<'m>, block: Block<'m>) -> Self {
+        // SAFETY: the function's context is live.
+        let raw = unsafe { LLVMCreateBuilderInContext(function.ty().context()) };
+        let builder = Self { raw, owned: true, module: PhantomData };
+        builder.move_to_end(block);
+        builder
     }
 
     /// Uses the front end's builder, unless it has no position. The result must be dropped first.
@@ -259,5 +274,23 @@ impl<'m> Builder<'m> {
         };
         builder.move_to_end(head);
         builder
+    }
+
+    /// Gives an invoke a normal successor that has no phi and no other way in.
+    pub(crate) fn split_normal_edge(invoke: Call<'m>) {
+        let tail = invoke.block();
+        let builder = Self::split_before(*invoke);
+        let (normal, unwind) = invoke.destinations().expect("an invoke");
+        builder.adopt(*invoke);
+        let head = invoke.block();
+        builder.move_to_end(tail);
+        // SAFETY: all are live blocks of one function. Nothing leads to `tail` at first, so
+        // replacing it only renames it in the phis of the one successor that it has then.
+        unsafe {
+            let jump = LLVMBuildBr(builder.raw, unwind.0);
+            LLVMReplaceAllUsesWith(tail.value().0, head.value().0);
+            LLVMSetSuccessor(jump, 0, normal.0);
+            LLVMSetNormalDest(invoke.raw(), tail.0);
+        }
     }
 }

@@ -74,6 +74,12 @@ impl<'m> Call<'m> {
                 == LLVMTailCallKind::LLVMTailCallKindMustTail
     }
 
+    /// Whether it is marked `tail` or `musttail`.
+    pub(crate) fn is_tail(self) -> bool {
+        // SAFETY: asked only of a call.
+        self.is(LLVMIsACallInst) && unsafe { LLVMIsTailCall(self.raw()) } != 0
+    }
+
     pub(crate) fn forbid_tail_call(self) {
         if self.is(LLVMIsACallInst) {
             // SAFETY: this is a call.
@@ -108,8 +114,25 @@ impl<'m> Call<'m> {
         }
     }
 
+    pub(crate) fn has_bundles(self) -> bool {
+        // SAFETY: this is a live call or invoke.
+        unsafe { LLVMGetNumOperandBundles(self.raw()) != 0 }
+    }
+
     pub(crate) fn bundle(self, tag: &str) -> Option<Vec<Value<'m>>> {
         self.bundles().into_iter().find(|bundle| bundle.0 == tag).map(|bundle| bundle.1)
+    }
+
+    /// The values of a bundle, each with its index among all the call's operands.
+    pub(crate) fn bundle_operands(self, tag: &str) -> Vec<(usize, Value<'m>)> {
+        let mut start = self.arguments().len();
+        for (other, values) in self.bundles() {
+            if other == tag {
+                return (start..).zip(values).collect();
+            }
+            start += values.len();
+        }
+        Vec::new()
     }
 
     /// Copies the debug location and all other metadata.

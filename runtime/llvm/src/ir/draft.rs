@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 
-use super::{Builder, Call, CallPlan, Instruction, Module, Value};
+use super::{Builder, Call, CallPlan, Function, Instruction, Module, Value};
 
 pub(crate) struct Draft<'ctx> {
     pub(super) module: inkwell::module::Module<'ctx>,
@@ -14,11 +14,7 @@ pub(crate) struct Draft<'ctx> {
 }
 
 fn takes_block_address(module: &inkwell::module::Module<'_>) -> bool {
-    let mut blocks = Module::of(module).definitions().flat_map(|function| function.blocks());
-    // SAFETY: each block is live.
-    let users =
-        |block: super::Block<'_>| Value::new(unsafe { LLVMBasicBlockAsValue(block.0) }).users();
-    blocks.any(|block| users(block).into_iter().any(Value::is_constant))
+    Module::of(module).definitions().any(Function::has_addressed_block)
 }
 
 impl<'ctx> Draft<'ctx> {
@@ -80,6 +76,29 @@ impl<'ctx> Draft<'ctx> {
         new.copy_metadata_from(old);
         self.retire(*old);
         new
+    }
+
+    /// As [`replace`](Self::replace), for a call whose result stands in for the old one's.
+    pub(crate) fn substitute<'m>(
+        &'m self,
+        old: Call<'m>,
+        plan: CallPlan<'m>,
+        first_argument: usize,
+    ) -> Call<'m> {
+        let new = self.replace(old, plan, first_argument);
+        new.attributes().of_result().copy_all_from(old.attributes().of_result());
+        let name = old.name();
+        old.set_name("");
+        new.set_name(&name);
+        old.replace_uses_with(new.value());
+        new
+    }
+
+    /// Replaces a call with one that lacks the bundle `tag`.
+    pub(crate) fn remove_bundle<'m>(&'m self, call: Call<'m>, tag: &str) -> Call<'m> {
+        let mut plan = CallPlan::like(call);
+        plan.bundles.retain(|(other, _)| other != tag);
+        self.substitute(call, plan, 0)
     }
 
     /// Runs one pass, then erases what it retired. Uses that remain become poison.

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use inkwell::llvm_sys::LLVMVisibility;
 use inkwell::llvm_sys::comdat::{LLVMGetComdat, LLVMSetComdat};
 use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMSetSubprogram};
 use inkwell::llvm_sys::prelude::{LLVMComdatRef, LLVMValueRef};
 
 use super::{Attributes, Block, Call, Instruction, Linkage, Type, Value, linked};
@@ -76,6 +77,18 @@ impl<'m> Global<'m> {
     pub(crate) fn leave_group(self) {
         // SAFETY: the global is a live function or variable, and null means no group.
         unsafe { LLVMSetComdat(self.raw(), std::ptr::null_mut()) }
+    }
+
+    /// The section that the front end chose, or nothing.
+    pub(crate) fn section(self) -> String {
+        // SAFETY: the global is live, and the name is null or a C string that is copied at once.
+        unsafe {
+            let name = LLVMGetSection(self.raw());
+            if name.is_null() {
+                return String::new();
+            }
+            CStr::from_ptr(name).to_string_lossy().into_owned()
+        }
     }
 
     pub(crate) fn set_section(self, name: &str) {
@@ -167,6 +180,44 @@ impl<'m> Function<'m> {
 
     pub(crate) fn instructions(self) -> impl Iterator<Item = Instruction<'m>> {
         self.blocks().flat_map(Block::instructions)
+    }
+
+    pub(crate) fn entry(self) -> Block<'m> {
+        self.blocks().next().expect("a definition has a block")
+    }
+
+    /// Whether a `blockaddress` names one of its blocks.
+    pub(crate) fn has_addressed_block(self) -> bool {
+        self.blocks().any(|block| block.value().users().into_iter().any(Value::is_constant))
+    }
+
+    /// Takes over the body of `donor`, with all that describes it. The donor is left without
+    /// blocks, and its parameters must be the first of this function's.
+    pub(crate) fn take_body_of(self, donor: Self) {
+        assert!(self.is_declaration() && self.result_type() == donor.result_type());
+        assert!(self.parameters().count() >= donor.parameters().count());
+        for (index, (old, new)) in donor.parameters().zip(self.parameters()).enumerate() {
+            old.replace_uses_with(new);
+            let source = donor.attributes().of_parameter(index);
+            self.attributes().of_parameter(index).copy_all_from(source);
+        }
+        self.attributes().copy_all_from(donor.attributes());
+        self.attributes().of_result().copy_all_from(donor.attributes().of_result());
+        self.set_convention(donor.convention());
+        let blocks: Vec<_> = donor.blocks().collect();
+        // SAFETY: both functions are live and in one module, and each block goes straight from
+        // one to the other. The personality is read only if there is one.
+        unsafe {
+            for block in blocks {
+                LLVMRemoveBasicBlockFromParent(block.0);
+                LLVMAppendExistingBasicBlock(self.raw(), block.0);
+            }
+            if LLVMHasPersonalityFn(donor.raw()) != 0 {
+                LLVMSetPersonalityFn(self.raw(), LLVMGetPersonalityFn(donor.raw()));
+            }
+            LLVMSetSubprogram(self.raw(), LLVMGetSubprogram(donor.raw()));
+            LLVMSetSubprogram(donor.raw(), std::ptr::null_mut());
+        }
     }
 
     /// A snapshot, so the caller may add and move instructions as it goes.

@@ -3,14 +3,14 @@
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 
+use inkwell::llvm_sys::LLVMInlineAsmDialect;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
-use inkwell::llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout};
 
-use super::{Function, Global, Type, Value, linked};
+use super::{Function, Global, Shape, Type, Value, linked};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Module<'m>(LLVMModuleRef, PhantomData<&'m ()>);
+pub(crate) struct Module<'m>(pub(super) LLVMModuleRef, PhantomData<&'m ()>);
 
 fn symbol(name: &str) -> CString {
     CString::new(name).expect("this crate's own symbol names have no NUL")
@@ -90,6 +90,17 @@ impl<'m> Module<'m> {
         unsafe { linked(LLVMGetFirstGlobal(self.0), |g| LLVMGetNextGlobal(g), wrap).collect() }
     }
 
+    /// The functions that choose what each ifunc stands for.
+    pub(crate) fn resolvers(self) -> Vec<Value<'m>> {
+        // SAFETY: the module is live, its list does not change while it is collected, and each
+        // item is an ifunc.
+        unsafe {
+            let resolver = |ifunc| Value::new(LLVMGetGlobalIFuncResolver(ifunc));
+            let next = |ifunc| LLVMGetNextGlobalIFunc(ifunc);
+            linked(LLVMGetFirstGlobalIFunc(self.0), next, resolver).collect()
+        }
+    }
+
     pub(crate) fn function(self, name: &str) -> Option<Function<'m>> {
         // SAFETY: the module is live, and the name is a C string.
         let found = unsafe { LLVMGetNamedFunction(self.0, symbol(name).as_ptr()) };
@@ -139,25 +150,16 @@ impl<'m> Module<'m> {
             .filter(|&id| id != 0)
     }
 
-    /// Declares an intrinsic that is overloaded on one type, or on none.
-    pub(crate) fn intrinsic(self, name: &'static str, overload: Option<Type<'m>>) -> Function<'m> {
+    /// Declares an intrinsic. `overloads` are the types that its full name spells out.
+    pub(crate) fn intrinsic(self, name: &'static str, overloads: &[Type<'m>]) -> Function<'m> {
         let id = Self::intrinsic_id(name).expect("every supported LLVM has this intrinsic");
-        let mut types: Vec<_> = overload.iter().map(|ty| ty.0).collect();
-        // SAFETY: the ID exists, and a type is given exactly when the intrinsic needs one. This
-        // crate names no intrinsic that needs more.
+        let mut types: Vec<_> = overloads.iter().map(|ty| ty.0).collect();
+        // SAFETY: the ID exists, and types are given exactly when the intrinsic needs some. LLVM
+        // checks nothing more, so each caller in this crate passes as many as its name has.
         Function(Global(Value::new(unsafe {
-            assert_eq!(LLVMIntrinsicIsOverloaded(id) != 0, overload.is_some());
+            assert_eq!(LLVMIntrinsicIsOverloaded(id) != 0, !overloads.is_empty());
             LLVMGetIntrinsicDeclaration(self.0, id, types.as_mut_ptr(), types.len())
         })))
-    }
-
-    /// The bytes that a value of this type takes in memory, if it has a fixed size.
-    pub(crate) fn size_of(self, ty: Type<'m>) -> Option<u64> {
-        // SAFETY: both are live, and the size is asked only of a sized type.
-        unsafe {
-            let sized = LLVMTypeIsSized(ty.0) != 0;
-            sized.then(|| LLVMABISizeOfType(LLVMGetModuleDataLayout(self.0), ty.0))
-        }
     }
 
     pub(crate) fn void(self) -> Type<'m> {
@@ -166,8 +168,17 @@ impl<'m> Module<'m> {
     }
 
     pub(crate) fn pointer(self) -> Type<'m> {
+        self.pointer_in(0)
+    }
+
+    pub(crate) fn pointer_in(self, address_space: u32) -> Type<'m> {
         // SAFETY: the context is live.
-        Type::new(unsafe { LLVMPointerTypeInContext(self.context(), 0) })
+        Type::new(unsafe { LLVMPointerTypeInContext(self.context(), address_space) })
+    }
+
+    pub(crate) fn i1(self, value: bool) -> Value<'m> {
+        // SAFETY: the context is live, and the value fits the type.
+        Value::new(unsafe { LLVMConstInt(LLVMInt1TypeInContext(self.context()), value.into(), 0) })
     }
 
     pub(crate) fn i8(self, value: u8) -> Value<'m> {
@@ -214,11 +225,27 @@ impl<'m> Module<'m> {
     /// Assembly with side effects and no operands, to be called as `void ()`.
     pub(crate) fn inline_asm(self, text: &str) -> Value<'m> {
         let signature = self.void().function(&[]).0;
-        let dialect = inkwell::llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
         let (start, length) = (text.as_ptr().cast(), text.len());
         // SAFETY: empty constraints suit `void ()`, and LLVM copies the text.
         Value::new(unsafe {
-            LLVMGetInlineAsm(signature, start, length, c"".as_ptr(), 0, 1, 0, dialect, 0)
+            LLVMGetInlineAsm(signature, start, length, c"".as_ptr(), 0, 1, 0, dialect(), 0)
         })
     }
+
+    /// Assembly that gives back a pointer in the register that it came in, to be called as
+    /// `pointer (pointer)`. It is no instruction, but LLVM cannot see through it.
+    pub(crate) fn opaque_copy(self, pointer: Type<'m>) -> Value<'m> {
+        assert!(matches!(pointer.shape(), Shape::Pointer(_)));
+        let signature = pointer.function(&[pointer]).0;
+        let constraints = "=r,0";
+        let (start, length) = (constraints.as_ptr().cast(), constraints.len());
+        // SAFETY: the constraints name one result and one argument, and LLVM copies them.
+        Value::new(unsafe {
+            LLVMGetInlineAsm(signature, c"".as_ptr(), 0, start, length, 0, 0, dialect(), 0)
+        })
+    }
+}
+
+fn dialect() -> LLVMInlineAsmDialect {
+    LLVMInlineAsmDialect::LLVMInlineAsmDialectATT
 }

@@ -81,6 +81,76 @@ impl<'m> Type<'m> {
         }
     }
 
+    pub(crate) fn is_void(self) -> bool {
+        self.shape() == Shape::Void
+    }
+
+    pub(crate) fn is_function(self) -> bool {
+        // SAFETY: the type is live.
+        unsafe { LLVMGetTypeKind(self.0) == LLVMFunctionTypeKind }
+    }
+
+    pub(crate) fn is_sized(self) -> bool {
+        // SAFETY: the type is live.
+        self.shape() != Shape::ScalableVector && unsafe { LLVMTypeIsSized(self.0) != 0 }
+    }
+
+    /// The type of a struct's field, an array's element or a vector's lane, if it has that one.
+    pub(crate) fn member(self, index: u32) -> Option<Self> {
+        match self.shape() {
+            Shape::Vector(element, lanes) => (index < lanes).then_some(element),
+            Shape::Array(element, length) => (u64::from(index) < length).then_some(element),
+            // SAFETY: this is a struct, and the field is read only if it has that many.
+            Shape::Struct => unsafe {
+                let exists = index < LLVMCountStructElementTypes(self.0);
+                exists.then(|| Self::new(LLVMStructGetTypeAtIndex(self.0, index)))
+            },
+            _ => None,
+        }
+    }
+
+    /// The types of all its [members](Self::member).
+    pub(crate) fn members(self) -> impl Iterator<Item = Self> {
+        (0..).map_while(move |index| self.member(index))
+    }
+
+    /// The length of a vector.
+    pub(crate) fn lanes(self) -> Option<u32> {
+        match self.shape() {
+            Shape::Vector(_, lanes) => Some(lanes),
+            _ => None,
+        }
+    }
+
+    /// A vector's element, or any other type itself.
+    pub(crate) fn lane(self) -> Self {
+        match self.shape() {
+            Shape::Vector(element, _) => element,
+            _ => self,
+        }
+    }
+
+    /// The constant that names a lane.
+    pub(super) fn lane_number(self, index: u32) -> Value<'m> {
+        // SAFETY: the context is live, and the index fits the type.
+        Value::new(unsafe { LLVMConstInt(LLVMInt32TypeInContext(self.context()), index.into(), 0) })
+    }
+
+    /// `i64`, in as many lanes as this type has.
+    pub(crate) fn words(self) -> Self {
+        // SAFETY: the context is live, and a vector has at least one lane.
+        Self::new(unsafe {
+            let word = LLVMInt64TypeInContext(self.context());
+            self.lanes().map_or(word, |lanes| LLVMVectorType(word, lanes))
+        })
+    }
+
+    pub(crate) fn array(self, length: u64) -> Self {
+        assert!(self.is_sized());
+        // SAFETY: any type that has a size can be an element.
+        Self::new(unsafe { LLVMArrayType2(self.0, length) })
+    }
+
     pub(crate) fn is_variadic(self) -> bool {
         // SAFETY: the type is live, and is asked only if it is a function type.
         unsafe {

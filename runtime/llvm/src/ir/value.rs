@@ -1,5 +1,7 @@
 //! Values, instructions and basic blocks.
 
+use std::ffi::CStr;
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
@@ -76,6 +78,10 @@ impl<'m> Value<'m> {
         self.is(LLVMIsAUndefValue)
     }
 
+    pub(crate) fn is_variable(self) -> bool {
+        self.is(LLVMIsAGlobalVariable)
+    }
+
     pub(crate) fn is_inline_asm(self) -> bool {
         self.is(LLVMIsAInlineAsm)
     }
@@ -127,6 +133,18 @@ impl<'m> Value<'m> {
     }
 }
 
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // SAFETY: the value is live, and the string is read before it is freed.
+        unsafe {
+            let text = LLVMPrintValueToString(self.0);
+            let result = formatter.write_str(CStr::from_ptr(text).to_string_lossy().trim());
+            LLVMDisposeMessage(text);
+            result
+        }
+    }
+}
+
 impl<'m> Deref for Instruction<'m> {
     type Target = Value<'m>;
 
@@ -170,6 +188,15 @@ impl<'m> Instruction<'m> {
         unsafe { LLVMSetOperand(self.raw(), index as u32, value.0) }
     }
 
+    /// Uses `new` wherever it used `old`.
+    pub(crate) fn replace_operand(self, old: Value<'m>, new: Value<'m>) {
+        for (index, operand) in self.operands().enumerate() {
+            if operand == old {
+                self.set_operand(index, new);
+            }
+        }
+    }
+
     pub(super) fn set_last_operand(self, value: Value<'m>) {
         self.set_operand(self.operand_count() - 1, value);
     }
@@ -183,6 +210,23 @@ impl<'m> Instruction<'m> {
         // SAFETY: the instruction is live and in a block.
         let next = unsafe { LLVMGetNextInstruction(self.raw()) };
         (!next.is_null()).then(|| Self(Value::new(next)))
+    }
+
+    /// The first instruction that something which uses this one's result may go before. An invoke
+    /// must be the only way into its normal successor.
+    pub(crate) fn first_after(self) -> Self {
+        if let Some((normal, _)) = self.as_call().and_then(Call::destinations) {
+            return normal.first_ordinary();
+        }
+        if self.opcode() == Opcode::LLVMPHI {
+            return self.block().first_ordinary();
+        }
+        self.next().expect("of the terminators, only an invoke has a result that is used")
+    }
+
+    pub(crate) fn function(self) -> Function<'m> {
+        // SAFETY: the block is live, and this layer leaves none outside a function.
+        Function(Global(Value::new(unsafe { LLVMGetBasicBlockParent(self.block().0) })))
     }
 
     /// For an `alloca`, the type of one element.
@@ -200,12 +244,17 @@ impl<'m> Instruction<'m> {
 
     /// A phi's values, each with the block that it comes from. Empty for anything else.
     pub(crate) fn incoming(self) -> impl Iterator<Item = (Value<'m>, Block<'m>)> {
-        let count = if self.is(LLVMIsAPHINode) { self.operand_count() } else { 0 };
-        (0..count).map(move |index| {
-            // SAFETY: this is a phi, which has one block for each operand.
-            let block = unsafe { LLVMGetIncomingBlock(self.raw(), index as u32) };
-            (self.operand(index), Block::new(block))
+        (0..).map_while(move |index| {
+            let block = self.incoming_block(index)?;
+            Some((self.operand(index), block))
         })
+    }
+
+    /// For a phi, the block that one of its operands comes from.
+    pub(crate) fn incoming_block(self, index: usize) -> Option<Block<'m>> {
+        let exists = self.is(LLVMIsAPHINode) && index < self.operand_count();
+        // SAFETY: this is a phi, which has one block for each operand.
+        exists.then(|| Block::new(unsafe { LLVMGetIncomingBlock(self.raw(), index as u32) }))
     }
 }
 
@@ -216,6 +265,23 @@ impl<'m> Block<'m> {
 
     pub(crate) fn of(block: inkwell::basic_block::BasicBlock<'m>) -> Self {
         Self::new(block.as_mut_ptr())
+    }
+
+    /// What branches and `blockaddress` use.
+    pub(crate) fn value(self) -> Value<'m> {
+        // SAFETY: the block is live.
+        Value::new(unsafe { LLVMBasicBlockAsValue(self.0) })
+    }
+
+    pub(crate) fn phis(self) -> impl Iterator<Item = Instruction<'m>> {
+        self.instructions().take_while(|instruction| instruction.opcode() == Opcode::LLVMPHI)
+    }
+
+    /// The first instruction that another may go before.
+    pub(crate) fn first_ordinary(self) -> Instruction<'m> {
+        let opens_block = |opcode| matches!(opcode, Opcode::LLVMPHI | Opcode::LLVMLandingPad);
+        let mut instructions = self.instructions();
+        instructions.find(|each| !opens_block(each.opcode())).expect("a block has a terminator")
     }
 
     pub(crate) fn instructions(self) -> impl Iterator<Item = Instruction<'m>> {
@@ -230,6 +296,11 @@ impl<'m> Block<'m> {
         // SAFETY: the block is live.
         let last = unsafe { LLVMGetBasicBlockTerminator(self.0) };
         (!last.is_null()).then(|| Instruction(Value::new(last)))
+    }
+
+    /// The terminator of a block that is finished.
+    pub(crate) fn last(self) -> Instruction<'m> {
+        self.terminator().expect("a verified block has a terminator")
     }
 
     pub(crate) fn successors(self) -> Vec<Self> {

@@ -2,15 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::check::references::derived_pointers;
+use crate::analysis::derived::derived_pointers;
 use crate::contract::{self, Class, private};
 use crate::error::{Result, refuse};
 use crate::ir::{
-    Builder, Call, CallPlan, Draft, Function, Instruction, Key, Module, Opcode, Value,
+    Builder, Call, CallPlan, Draft, Function, Instruction, Key, Layout, Module, Value,
 };
-use crate::values::{any_field, holds_references, is_reference};
+use crate::values::{REFERENCE_SPACE, WORD, any_field, holds_references, is_reference};
 
-const WORD: u64 = 8;
+/// More roots than this become one array, since every statepoint lists each of them.
+const MAX_SEPARATE_ROOTS: usize = 16;
 /// 8 MiB, the usual size of a whole stack.
 const MAX_WORDS: u64 = 1 << 20;
 
@@ -29,25 +30,29 @@ fn is_pin(call: Call<'_>) -> bool {
     call.callee().is_named(private::PIN)
 }
 
-/// Whether `mem2reg` will remove this alloca.
-fn is_promotable(alloca: Instruction<'_>) -> bool {
-    alloca.users().into_iter().filter_map(Value::as_instruction).all(|user| {
-        let accessed = match user.opcode() {
-            Opcode::LLVMLoad => user.value(),
-            Opcode::LLVMStore => user.operand(0),
-            _ => return user.as_call().is_some_and(is_lifetime_marker),
-        };
-        user.is_plain_access() && Some(accessed.ty()) == alloca.allocated_type()
+pub(crate) fn any(module: Module<'_>) -> bool {
+    let mut instructions = module.definitions().flat_map(Function::instructions);
+    instructions.any(|each| each.allocated_type().is_some())
+}
+
+/// Whether any alloca has references in its type, or has one loaded from it or stored in it.
+pub(crate) fn any_hold_references(module: Module<'_>) -> bool {
+    module.definitions().flat_map(Function::instructions).any(|instruction| {
+        let accesses_one = instruction.as_access().is_some_and(|(value, address)| {
+            holds_references(value.ty()) && alloca_under(address).is_some()
+        });
+        accesses_one || instruction.allocated_type().is_some_and(holds_references)
     })
 }
 
-/// The allocas with references that `mem2reg` would leave.
-pub(crate) fn stubborn<'m>(module: Module<'m>) -> Vec<Instruction<'m>> {
+/// Pins the allocas with references that SROA has left.
+pub(crate) fn pin_stubborn(module: Module<'_>) {
     let functions = module.definitions().filter(|function| function.collector().is_some());
-    functions
-        .flat_map(Function::instructions)
-        .filter(|each| each.allocated_type().is_some_and(holds_references) && !is_promotable(*each))
-        .collect()
+    for alloca in functions.flat_map(Function::instructions).collect::<Vec<_>>() {
+        if alloca.allocated_type().is_some_and(holds_references) {
+            pin(module, alloca);
+        }
+    }
 }
 
 /// Lets an alloca escape, so that the optimiser does not split it or change its type.
@@ -67,10 +72,9 @@ pub(crate) fn pin<'m>(module: Module<'m>, alloca: Instruction<'m>) {
 /// Moves the entry block's fixed-size allocas to its top, and gives the instruction after them.
 /// They stay part of the frame when the block is split, and exist before any safepoint.
 pub(crate) fn hoist<'m>(function: Function<'m>) -> Instruction<'m> {
-    let entry = function.blocks().next().expect("a definition has a block");
     let is_fixed =
         |each: &Instruction<'_>| each.allocated_type().is_some() && each.operand(0).is_constant();
-    let (fixed, rest): (Vec<_>, Vec<_>) = entry.instructions().partition(is_fixed);
+    let (fixed, rest): (Vec<_>, Vec<_>) = function.entry().instructions().partition(is_fixed);
     let builder = Builder::before(rest[0]);
     fixed.into_iter().for_each(|alloca| builder.adopt(alloca));
     rest[0]
@@ -80,6 +84,7 @@ pub(crate) fn hoist<'m>(function: Function<'m>) -> Instruction<'m> {
 pub(crate) fn roots<'m>(module: Module<'m>, function: Function<'m>) -> Result<Vec<Root<'m>>> {
     let pins = function.calls().into_iter().filter(|&call| is_pin(call));
     let pinned: FxHashSet<_> = pins.map(|pin| pin.operand(0)).collect();
+    let layout = std::cell::LazyCell::new(|| Layout::of(module));
     let mut roots = Vec::new();
     for alloca in function.instructions() {
         let Some(ty) = alloca.allocated_type() else { continue };
@@ -87,7 +92,7 @@ pub(crate) fn roots<'m>(module: Module<'m>, function: Function<'m>) -> Result<Ve
         if !has_references && !pinned.contains(&alloca.value()) {
             continue;
         }
-        let in_entry = function.blocks().next() == Some(alloca.block());
+        let in_entry = alloca.block() == function.entry();
         let Some(count) = alloca.operand(0).as_integer().filter(|_| in_entry) else {
             refuse!(
                 UntrackedReference,
@@ -95,7 +100,7 @@ pub(crate) fn roots<'m>(module: Module<'m>, function: Function<'m>) -> Result<Ve
                  give it a constant size and put it in the entry block"
             );
         };
-        let bytes = module.size_of(ty).unwrap_or(0).saturating_mul(count);
+        let bytes = layout.size_of(ty).unwrap_or(0).saturating_mul(count);
         let is_mixed = has_references && any_field(ty, |field| !is_reference(field));
         if is_mixed || !bytes.is_multiple_of(WORD) {
             refuse!(
@@ -114,8 +119,42 @@ pub(crate) fn roots<'m>(module: Module<'m>, function: Function<'m>) -> Result<Ve
     Ok(roots)
 }
 
+/// Makes one array of a function's roots, if it has many.
+pub(crate) fn merge<'m>(draft: &'m Draft<'_>, function: Function<'m>) -> Result<()> {
+    let module = draft.module();
+    let allocas = function.instructions().filter(|each| each.allocated_type().is_some());
+    if allocas.count() <= MAX_SEPARATE_ROOTS {
+        return Ok(());
+    }
+    let calls = function.calls();
+    if !calls.iter().any(|&call| Class::of(call).collects()) {
+        return Ok(());
+    }
+    let mut roots = roots(module, function)?;
+    roots.retain(|root| root.alloca.ty() == module.pointer());
+    let mut offsets = Vec::new();
+    let mut bytes = 0_u64;
+    let mut alignment = WORD as u32;
+    for root in &roots {
+        alignment = alignment.max(root.alloca.alloca_alignment());
+        bytes = bytes.next_multiple_of(root.alloca.alloca_alignment().into());
+        offsets.push(bytes);
+        bytes += u64::from(root.words) * WORD;
+    }
+    if roots.len() <= MAX_SEPARATE_ROOTS || bytes / WORD > MAX_WORDS {
+        return Ok(());
+    }
+    let builder = Builder::before(hoist(function));
+    let array = builder.alloca(module.pointer_in(REFERENCE_SPACE).array(bytes / WORD), alignment);
+    for (root, offset) in roots.iter().zip(offsets) {
+        root.alloca.replace_uses_with(builder.offset(array.value(), module.i64(offset)));
+        draft.retire(root.alloca);
+    }
+    Ok(())
+}
+
 /// Checks the roots, and makes them null from the function's first instruction to its last.
-pub(crate) fn initialise(draft: &Draft<'_>, function: Function<'_>) -> Result<()> {
+pub(crate) fn initialise<'m>(draft: &'m Draft<'_>, function: Function<'m>) -> Result<()> {
     let calls = function.calls();
     if !calls.iter().any(|&call| Class::of(call).collects()) {
         return Ok(());
@@ -136,12 +175,8 @@ fn check_accesses(function: Function<'_>, roots: &[Root<'_>]) -> Result<()> {
     let roots: FxHashSet<_> = roots.iter().map(|root| root.alloca).collect();
     let derived = std::cell::LazyCell::new(|| derived_pointers(function));
     for access in function.instructions() {
-        let (value, address) = match access.opcode() {
-            Opcode::LLVMLoad => (access.value(), access.operand(0)),
-            Opcode::LLVMStore => (access.operand(0), access.operand(1)),
-            _ => continue,
-        };
-        if !is_reference(value.ty()) || value.is_constant() {
+        let Some((value, address)) = access.as_access() else { continue };
+        if !holds_references(value.ty()) || value.is_constant() {
             continue;
         }
         let Some(alloca) = alloca_under(address) else { continue };
@@ -167,8 +202,8 @@ fn alloca_under(address: Value<'_>) -> Option<Instruction<'_>> {
     /// Keeps the walk linear, and ends it in unreachable code, where an offset can be its own base.
     const MAX_OFFSETS: usize = 32;
     std::iter::successors(address.as_instruction(), |pointer| {
-        (pointer.opcode() == Opcode::LLVMGetElementPtr)
-            .then(|| pointer.operand(0).as_instruction())?
+        pointer.indexed_type()?;
+        pointer.operand(0).as_instruction()
     })
     .take(MAX_OFFSETS)
     .find(|pointer| pointer.allocated_type().is_some())

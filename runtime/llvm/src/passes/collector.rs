@@ -9,12 +9,6 @@ use crate::ir::{Call, Key, Module};
 pub(crate) fn imply(module: Module<'_>, target: Target) {
     for function in module.definitions() {
         let calls = function.calls();
-        for call in &calls {
-            for key in [private::TARGET, private::ROLE, private::FRAMED] {
-                call.attributes().remove(key);
-            }
-        }
-        function.attributes().remove(private::LOCAL);
         if function.collector().is_some() {
             continue;
         }

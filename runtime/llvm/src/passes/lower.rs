@@ -2,10 +2,10 @@
 
 use stackmap_parser::sites::Role;
 
-use super::collector::inherit_passing;
 use crate::Target;
-use crate::contract::{self, Class, convention, private};
-use crate::ir::{Builder, Call, CallPlan, Draft, Function, Key, Opcode, Shape, Value};
+use crate::contract::{self, Class, private};
+use crate::conventions;
+use crate::ir::{Builder, Call, CallPlan, Draft, Function, Key, Opcode, Shape};
 use crate::values::is_reference;
 
 /// Whether a shadow may be the code that follows its site.
@@ -40,12 +40,10 @@ pub(crate) fn sites<'m>(
             _ => {}
         }
         if class.collects() && has_collector {
-            inherit_passing(call);
             statepoint_block = Some(call.block());
         }
     }
     if has_collector {
-        unpack_exchanges(function);
         fix_lanes(draft, function);
     }
 }
@@ -67,13 +65,13 @@ fn lower_invalidation_point<'m>(
     let mut arguments = vec![module.i64(id), module.i32(target.call_bytes())];
     let (intrinsic, convention) = if needs_own_bytes {
         arguments.extend([module.pointer().zero(), module.i32(0)]);
-        ("llvm.experimental.patchpoint.void", convention::ANY_REG)
+        ("llvm.experimental.patchpoint.void", conventions::ANY_REG)
     } else {
-        ("llvm.experimental.stackmap", convention::C)
+        ("llvm.experimental.stackmap", conventions::C)
     };
     arguments.extend(point.bundle(contract::DEOPT).unwrap_or_default());
     let lowered =
-        draft.replace(point, CallPlan::to(module.intrinsic(intrinsic, None), arguments), 0);
+        draft.replace(point, CallPlan::to(module.intrinsic(intrinsic, &[]), arguments), 0);
     lowered.set_convention(convention);
     lowered.attributes().remove(Key::Known("memory"));
     lowered.attributes().set_number(private::ROLE, Role::InvalidationPoint as u64);
@@ -92,19 +90,6 @@ fn pad_shadow<'m>(draft: &'m Draft<'_>, stackmap: Call<'m>, target: Target) {
     Builder::before(next).call(&plan).attributes().add(contract::LEAF);
 }
 
-/// A `cmpxchg` gives its reference inside a struct, which must not be live across a safepoint.
-fn unpack_exchanges(function: Function<'_>) {
-    let exchanges = function.instructions().filter(|i| i.opcode() == Opcode::LLVMAtomicCmpXchg);
-    for exchange in exchanges.collect::<Vec<_>>() {
-        for field in exchange.users().into_iter().filter_map(Value::as_instruction) {
-            let next = exchange.next().filter(|&next| next != field);
-            if let Some(next) = next.filter(|_| field.opcode() == Opcode::LLVMExtractValue) {
-                Builder::before(next).adopt(field);
-            }
-        }
-    }
-}
-
 /// LLVM reads a variable lane straight from the vector's statepoint slot, and on AArch64 it crashes
 /// on the address arithmetic.
 fn fix_lanes<'m>(draft: &'m Draft<'_>, function: Function<'m>) {
@@ -120,17 +105,5 @@ fn fix_lanes<'m>(draft: &'m Draft<'_>, function: Function<'m>) {
     for read in reads.collect::<Vec<_>>() {
         read.replace_uses_with(Builder::before(read).select_lane(read.operand(0), read.operand(1)));
         draft.retire(read);
-    }
-}
-
-/// On AArch64, LLVM 19 folds the reload of a reference into instructions that cannot address a
-/// statepoint's slot, such as a load of one lane, and crashes. It does not look through `freeze`.
-pub(crate) fn isolate_reloads(function: Function<'_>) {
-    for call in function.calls() {
-        let is_reload = call.callee().name_starts_with("llvm.experimental.gc.relocate");
-        let Some(next) = call.next().filter(|_| is_reload) else { continue };
-        let frozen = Builder::before(next).freeze(call.value());
-        call.replace_uses_with(frozen);
-        frozen.as_instruction().expect("a call is not constant").set_operand(0, call.value());
     }
 }

@@ -1,10 +1,21 @@
-//! This crate's own passes. Each is linear in the size of the module; `Compiler` has their order.
+//! This crate's own passes. `Pipeline` has their order.
 
+pub(crate) mod addresses;
+pub(crate) mod aggregates;
 pub(crate) mod allocas;
 pub(crate) mod collector;
+pub(crate) mod conventions;
+pub(crate) mod copies;
 pub(crate) mod functions;
 pub(crate) mod inlining;
+pub(crate) mod interior;
 pub(crate) mod lower;
+pub(crate) mod markers;
 pub(crate) mod polls;
 pub(crate) mod raise;
+pub(crate) mod raw;
+pub(crate) mod slots;
+pub(crate) mod spelling;
+pub(crate) mod statepoints;
 pub(crate) mod targets;
+pub(crate) mod undefined;

@@ -6,10 +6,8 @@
 use rustc_hash::FxHashMap;
 
 use super::collector::inherit_passing;
-use crate::contract::{self, Class, private};
+use crate::contract::{self, CALLEE, Class, private};
 use crate::ir::{Call, Key, Module, Value};
-
-const PATCHPOINT_TARGET: usize = 2;
 
 /// Promises about a callee that the next one need not keep.
 const CALLEE_PROMISES: [&str; 8] = [
@@ -37,7 +35,7 @@ pub(crate) fn hide(module: Module<'_>) {
     for call in module.definitions().flat_map(|function| function.calls()) {
         match Class::of(call) {
             Class::Patchpoint => {
-                let target = call.operand(PATCHPOINT_TARGET);
+                let target = call.operand(CALLEE);
                 if marked(target, contract::LEAF) {
                     call.attributes().add(contract::LEAF);
                 }
@@ -46,7 +44,7 @@ pub(crate) fn hide(module: Module<'_>) {
                     call.attributes().add(Key::Known("nomerge"));
                 } else if !target.is_null() {
                     remember(call, target);
-                    call.set_operand(PATCHPOINT_TARGET, module.pointer().zero());
+                    call.set_operand(CALLEE, module.pointer().zero());
                 }
             }
             Class::Patchable => {

@@ -3,9 +3,9 @@
 use inkwell::module::Module;
 use rustc_hash::FxHashSet;
 
-use crate::compiler::draft_of;
 use crate::error::{Result, refuse};
 use crate::ir::{self, Call, Draft, Function, Instruction, Opcode, Value};
+use crate::pipeline::draft_of;
 
 /// What becomes of an intrinsic's call.
 #[derive(Clone, Copy)]

@@ -5,10 +5,10 @@ use inkwell::values::CallSiteValue;
 
 use crate::check::Stage;
 use crate::check::site::{Rules, check_size};
-use crate::compiler::draft_of;
 use crate::contract::{self, Class};
 use crate::error::{Result, refuse};
 use crate::ir::{self, Call};
+use crate::pipeline::draft_of;
 use crate::values::Registers;
 use crate::{Holds, Target};
 

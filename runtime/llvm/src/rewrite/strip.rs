@@ -2,10 +2,11 @@
 
 use inkwell::module::Module;
 
-use crate::compiler::draft_of;
-use crate::contract::{self, Class, Operands, blame, convention};
+use crate::contract::{self, Class, Operands, blame};
+use crate::conventions;
 use crate::error::{Result, refuse};
 use crate::ir::{Builder, Call, CallPlan, Draft, Opcode};
+use crate::pipeline::draft_of;
 
 /// Removes stackmaps, and makes each patchpoint and collecting site a plain call to its target.
 ///
@@ -50,10 +51,7 @@ fn strip<'m>(draft: &'m Draft<'_>, call: Call<'m>) -> Result<()> {
                 call.attributes().remove(key);
             }
             if call.bundle(contract::DEOPT).is_some() {
-                let mut plan = CallPlan::new(call.signature(), call.callee(), call.arguments());
-                plan.bundles = call.bundles();
-                plan.bundles.retain(|(tag, _)| tag != contract::DEOPT);
-                replace(draft, call, plan, 0);
+                draft.remove_bundle(call, contract::DEOPT);
             }
         }
     }
@@ -71,27 +69,18 @@ fn strip_patchpoint<'m>(draft: &'m Draft<'_>, call: Call<'m>) -> Result<()> {
         if call.opcode() == Opcode::LLVMInvoke {
             // An invoke of nothing keeps both edges, and so the phis at their ends.
             let mut plan =
-                CallPlan::to(draft.module().intrinsic("llvm.donothing", None), Vec::new());
+                CallPlan::to(draft.module().intrinsic("llvm.donothing", &[]), Vec::new());
             plan.destinations = call.destinations();
             Builder::before(*call).call(&plan);
         }
         draft.retire(*call);
         return Ok(());
     };
-    if call.convention() == convention::ANY_REG {
+    if call.convention() == conventions::ANY_REG {
         refuse!(MeaningWouldChange, "no plain call can use anyregcc; give it the C convention");
     }
     let parameters: Vec<_> = operands.arguments.iter().map(|argument| argument.ty()).collect();
     let plan = CallPlan::new(call.ty().function(&parameters), target, operands.arguments);
-    replace(draft, call, plan, operands.first_argument);
+    draft.substitute(call, plan, operands.first_argument);
     Ok(())
-}
-
-fn replace<'m>(draft: &'m Draft<'_>, old: Call<'m>, plan: CallPlan<'m>, first_argument: usize) {
-    let new = draft.replace(old, plan, first_argument);
-    new.attributes().of_result().copy_all_from(old.attributes().of_result());
-    let name = old.name();
-    old.set_name("");
-    new.set_name(&name);
-    old.replace_uses_with(new.value());
 }

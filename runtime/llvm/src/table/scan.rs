@@ -6,13 +6,13 @@ use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
 use super::{Entry, Table};
 use crate::check::Platform;
 use crate::check::site::check_count;
-use crate::contract::{self, Class, Operands, blame, frames, private};
+use crate::contract::{self, CALLEE, Class, Operands, blame, frames, private};
 use crate::error::{Result, refuse};
 use crate::ir::{Call, CallPlan, Draft, Key, Shape, Type};
 use crate::passes::allocas::{self, Root};
 use crate::passes::collector::SPECIAL_PASSING;
-use crate::passes::raise::CALLEE;
 use crate::values::{Registers, table_type};
+use crate::{Target, conventions};
 
 /// Where the search for unused record IDs starts.
 const FIRST_SPARE_ID: u64 = contract::DEFAULT_ID << 16;
@@ -31,7 +31,7 @@ pub(crate) fn scan(draft: &Draft<'_>, platform: Platform<'_>) -> Result<Table> {
         };
         let registers = platform.registers(function);
         for (call, class) in calls {
-            let entry = describe(call, class, registers, &roots, &mut table)
+            let entry = describe(call, class, platform.target, registers, &roots, &mut table)
                 .map_err(|error| blame(error, function, call))?;
             let needs_roots = class == Class::Statepoint && !roots.is_empty();
             sites.push((if needs_roots { with_roots(draft, call, &roots) } else { call }, entry));
@@ -59,6 +59,7 @@ pub(crate) fn scan(draft: &Draft<'_>, platform: Platform<'_>) -> Result<Table> {
 fn describe(
     call: Call<'_>,
     class: Class,
+    target: Target,
     registers: Registers,
     roots: &[Root<'_>],
     table: &mut Table,
@@ -110,7 +111,7 @@ fn describe(
     // Leaving these out lets plain calls share an entry.
     let is_patched = class == Class::Patchpoint || entry.size > 0;
     if is_patched || entry.has_state {
-        entry.convention = contract::table_convention(call).unwrap_or(Convention::C);
+        entry.convention = conventions::at_site(call.convention(), target).unwrap_or(Convention::C);
         entry.result = (result.shape() != Shape::Void).then(|| located(result));
     }
     if is_patched && matches!(role, Role::Plain | Role::RuntimeCall) {

@@ -1,0 +1,96 @@
+//! Makes `ptrtoint` of a reference give the address that the object has at that moment.
+//!
+//! To LLVM the cast is a pure function, so it would merge two of them across a collection. Tag
+//! tests and payloads do not change when an object moves, and stay visible to the optimiser.
+
+use super::markers::Markers;
+use crate::contract::{self, Class};
+use crate::ir::{Builder, Function, Instruction, Key, Module, Opcode, Shape, Value};
+use crate::values::is_reference;
+
+/// Objects are aligned to 8 bytes, and lie between the first page and 2^48.
+const LOW_TAG_BITS: u32 = 3;
+const ADDRESS_BITS: u32 = 48;
+const FIRST_ADDRESS: u64 = 4096;
+const MOVING_BITS: u64 = (1 << ADDRESS_BITS) - (1 << LOW_TAG_BITS);
+
+pub(crate) fn hide<'m>(function: Function<'m>, markers: &mut Markers<'m>) {
+    let casts: Vec<_> = function.instructions().filter(|&each| may_give_address(each)).collect();
+    for cast in casts {
+        let mut users: Vec<_> =
+            cast.users().into_iter().filter_map(Value::as_instruction).collect();
+        users.retain(|&user| !ignores_moves(user) && !only_shifts_tag(user));
+        if users.is_empty() {
+            continue;
+        }
+        let address = markers.cast(&Builder::before(cast), cast.operand(0), cast.ty());
+        for user in users {
+            user.replace_operand(cast.value(), address);
+        }
+    }
+}
+
+fn may_give_address(cast: Instruction<'_>) -> bool {
+    if !cast.is_pointer_to_integer() || !is_reference(cast.operand(0).ty()) {
+        return false;
+    }
+    let is_known_number = cast.operand(0).is_constant() || cast.has_metadata(contract::PAYLOAD);
+    !is_known_number && !keeps_only_tag(cast)
+}
+
+fn keeps_only_tag(instruction: Instruction<'_>) -> bool {
+    matches!(instruction.ty().lane().shape(), Shape::Integer(..=LOW_TAG_BITS))
+}
+
+/// The constant operand of an instruction that has two.
+fn constant_of(instruction: Instruction<'_>) -> Option<u64> {
+    instruction.operand(1).as_integer().or_else(|| instruction.operand(0).as_integer())
+}
+
+fn is_no_address(number: u64) -> bool {
+    !(FIRST_ADDRESS..1 << ADDRESS_BITS).contains(&number)
+}
+
+/// Whether this user of an address gives the same result wherever the object is.
+fn ignores_moves(user: Instruction<'_>) -> bool {
+    match user.opcode() {
+        Opcode::LLVMAnd => constant_of(user).is_some_and(|mask| mask & MOVING_BITS == 0),
+        Opcode::LLVMTrunc => keeps_only_tag(user),
+        Opcode::LLVMLShr | Opcode::LLVMAShr => {
+            user.operand(1).as_integer().is_some_and(|bits| bits >= ADDRESS_BITS.into())
+        }
+        Opcode::LLVMICmp => {
+            let is_whole = user.operand(0).ty().shape() == Shape::Integer(64);
+            is_whole && constant_of(user).is_some_and(is_no_address)
+        }
+        // Only a payload is worth reading as a number.
+        Opcode::LLVMBitCast => user.ty().shape() == Shape::Double,
+        _ => false,
+    }
+}
+
+/// Whether this adds a constant that is no address, for users that all ignore moves.
+fn only_shifts_tag(user: Instruction<'_>) -> bool {
+    if !matches!(user.opcode(), Opcode::LLVMAdd | Opcode::LLVMSub) {
+        return false;
+    }
+    let is_tag = |number: u64| is_no_address(number) && is_no_address(number.wrapping_neg());
+    let mut users = user.users().into_iter().filter_map(Value::as_instruction);
+    constant_of(user).is_some_and(is_tag) && users.all(ignores_moves)
+}
+
+/// A call that may collect changes addresses, whatever memory it promises to leave alone.
+pub(crate) fn forget_purity(module: Module<'_>) {
+    for call in module.definitions().flat_map(Function::calls) {
+        if !Class::of(call).collects() {
+            continue;
+        }
+        let callee = call.called_function().filter(|callee| callee.intrinsic_id() == 0);
+        for promise in [Key::Known("memory"), Key::Known("speculatable")] {
+            call.attributes().remove(promise);
+            if let Some(callee) = callee {
+                callee.attributes().remove(promise);
+            }
+        }
+    }
+}
