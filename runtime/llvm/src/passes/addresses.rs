@@ -3,9 +3,11 @@
 //! To LLVM the cast is a pure function, so it would merge two of them across a collection. Tag
 //! tests and payloads do not change when an object moves, and stay visible to the optimiser.
 
+use rustc_hash::FxHashSet;
+
 use super::markers::Markers;
 use crate::contract::{self, Class};
-use crate::ir::{Builder, Function, Instruction, Key, Module, Opcode, Shape, Value};
+use crate::ir::{Block, Builder, Function, Instruction, Key, Module, Opcode, Shape, Value};
 use crate::values::is_reference;
 
 /// Objects are aligned to 8 bytes, and lie between the first page and 2^48.
@@ -15,8 +17,7 @@ const FIRST_ADDRESS: u64 = 4096;
 const MOVING_BITS: u64 = (1 << ADDRESS_BITS) - (1 << LOW_TAG_BITS);
 
 pub(crate) fn hide<'m>(function: Function<'m>, markers: &mut Markers<'m>) {
-    let casts: Vec<_> = function.instructions().filter(|&each| may_give_address(each)).collect();
-    for cast in casts {
+    for cast in function.blocks().flat_map(casts_at_risk) {
         let mut users: Vec<_> =
             cast.users().into_iter().filter_map(Value::as_instruction).collect();
         users.retain(|&user| !ignores_moves(user) && !only_shifts_tag(user));
@@ -30,11 +31,38 @@ pub(crate) fn hide<'m>(function: Function<'m>, markers: &mut Markers<'m>) {
     }
 }
 
+/// Unboxing a value that was boxed since the last call just gives back what went in.
+fn casts_at_risk(block: Block<'_>) -> Vec<Instruction<'_>> {
+    let mut just_boxed = FxHashSet::default();
+    let mut casts = Vec::new();
+    for instruction in block.instructions() {
+        if instruction.opcode() == Opcode::LLVMIntToPtr {
+            just_boxed.insert(instruction.value());
+        } else if instruction.as_call().is_some_and(|call| Class::of(call).collects()) {
+            just_boxed.clear();
+        } else if may_give_address(instruction) && !just_boxed.contains(&instruction.operand(0)) {
+            casts.push(instruction);
+        }
+    }
+    casts
+}
+
+/// Whether this is an integer that is boxed only to be unboxed again.
+fn is_only_a_box(reference: Value<'_>) -> bool {
+    let is_boxing = |each: Instruction<'_>| each.opcode() == Opcode::LLVMIntToPtr;
+    let is_unboxing =
+        |user: Value<'_>| user.as_instruction().is_some_and(|i| i.is_pointer_to_integer());
+    reference.as_instruction().is_some_and(is_boxing)
+        && reference.users().into_iter().all(is_unboxing)
+}
+
 fn may_give_address(cast: Instruction<'_>) -> bool {
     if !cast.is_pointer_to_integer() || !is_reference(cast.operand(0).ty()) {
         return false;
     }
-    let is_known_number = cast.operand(0).is_constant() || cast.has_metadata(contract::PAYLOAD);
+    let reference = cast.operand(0);
+    let is_known_number =
+        reference.is_constant() || cast.has_metadata(contract::PAYLOAD) || is_only_a_box(reference);
     !is_known_number && !keeps_only_tag(cast)
 }
 

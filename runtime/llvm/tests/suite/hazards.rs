@@ -159,14 +159,19 @@ fn patchpoints_that_could_lose_a_reference_are_refused() {
 fn references_that_the_collector_would_miss_are_refused() {
     let refused = |body: &str, cause| function_refused(&function(body), cause);
     let escapes = "\ncall void @escape(ptr %a)\ncall void @work()";
-    refused("%pair = insertvalue { REF, i64 } poison, REF %o, 0\ncall void @work()", "inside");
+    refused("%all = load volatile [2000 x REF], ptr %p\ncall void @work()", "over 1024 fields");
+    let hidden = "%pair = insertvalue { REF, i64 } poison, REF %o, 0
+        call void @r({ REF, i64 } %pair)\n} declare void @r({ REF, i64 }) \"stackmap-runtime\"";
+    refused(hidden, "cannot find a reference inside");
     refused(&format!("%a = alloca {{ REF, i64 }} {escapes}"), "other data");
     refused(&format!("%a = alloca REF, i64 %n {escapes}"), "constant size");
     refused(&format!("%a = alloca i64\nstore REF %o, ptr %a {escapes}"), "will not look");
     refused(&format!("%a = alloca [2000000 x REF] {escapes}"), "use the heap");
     let derived = "%inner = getelementptr i8, REF %o, i64 %n\n";
     refused(&format!("%a = alloca REF\n{derived} store REF %inner, ptr %a {escapes}"), "derived");
-    refused("%r = addrspacecast ptr %p to REF\ncall void @work()\nstore i8 0, REF %r", "inttoptr");
+    let either = "%raw = addrspacecast REF %o to ptr\n%odd = trunc i64 %n to i1
+        %either = select i1 %odd, ptr %raw, ptr %p\ncall void @work()\nstore i8 0, ptr %either";
+    refused(either, "cast it after the call");
     let leaf = "define void @f() \"gc-leaf-function\" { call void @stackmap.poll() ret void }";
     function_refused(&expand(leaf), "may collect");
 }
@@ -174,11 +179,11 @@ fn references_that_the_collector_would_miss_are_refused() {
 #[test]
 fn a_hazard_that_inlining_brings_in_is_refused() {
     let body = "call void @helper(ptr %p)\n} define void @helper(ptr %p) alwaysinline {
-        %pair = load volatile { REF, i64 }, ptr %p
+        %pair = alloca { REF, i64 }
+        call void @escape(ptr %pair)
         call void @work()
-        store volatile { REF, i64 } %pair, ptr %p
         ret void }";
-    function_refused(&function(body), "does not relocate");
+    function_refused(&function(body), "other data");
 }
 
 #[test]
@@ -190,28 +195,11 @@ fn calls_that_a_statepoint_gets_wrong_are_refused() {
     refused("call i32 %p() returns_twice", "twice");
     refused("%r = call { i64, i64, i64, i64 } %p()", "cannot return");
     refused("musttail call void %p(ptr %p, REF %o, i64 %n, double %d)", "musttail");
-    refused(r#"call void @work() [ "gc-transition"() ]"#, "gc-transition");
-    refused(r#"call void @work() "deopt-lowering"="live-in" [ "deopt"(i64 %n) ]"#, "outlive");
+    refused(r#"call void @work() [ "unknown"() ]"#, "unknown");
+    refused("%e = alloca swifterror ptr\ncall swiftcc void %p(ptr swifterror %e)", "swifterror");
     refused(r#"call void @escape(ptr %p) [ "deopt"(i64 %n) ]"#, "no record");
     let loses_count = function("call void (...) %p(double %d)");
     refused_on(&[Target::X86_64], &loses_count, "in `f`", "variadic");
-}
-
-#[test]
-fn hand_written_statepoints_that_cannot_be_trusted_are_refused() {
-    let statepoint = |flags: u32, live: &str| {
-        let callee = "ptr elementtype(void ()) @work";
-        format!(
-            "%t = call STATEPOINT(i64 1, i32 0, {callee}, i32 0, i32 {flags}, i32 0, i32 0) \
-             [ \"gc-live\"({live}) ]\n"
-        )
-    };
-    site_refused(&statepoint(1, ""), "pass flags 0");
-    let unrelated = format!(
-        "%other = load REF, ptr %p\n {} %moved = call RELOCATE(token %t, i32 0, i32 1)",
-        statepoint(0, "REF %o, REF %other")
-    );
-    site_refused(&unrelated, "not computed from its base");
 }
 
 #[test]

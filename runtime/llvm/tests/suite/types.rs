@@ -108,7 +108,9 @@ fn patchpoint_results_are_described_or_refused() {
             );
             let declaration = format!("declare $T {callee}(i64, i32, ptr, i32, ...)");
             let object = attempt(ty, &body, &declaration, options.clone());
-            let expected = code.filter(|code| fits && ![I1, I8, I16].contains(code));
+            let is_narrow =
+                ty.strip_prefix('i').is_some_and(|n| n.parse().is_ok_and(|n: u32| n < 32));
+            let expected = if is_narrow { Some(I32) } else { code.filter(|_| fits) };
             assert_eq!(
                 object.and_then(|o| o.site(1, |site| site.entry.result())),
                 expected,
