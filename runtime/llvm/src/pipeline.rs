@@ -166,8 +166,7 @@ impl Pipeline<'_> {
             raw::shorten(draft, function, Builder::convert);
         });
         each_function(draft, raw::respell_casts_to_references);
-        interior::rebase_results(draft.module(), &layout)?;
-        draft.edit(|draft| interior::split_arguments(draft, &layout))
+        draft.edit(|draft| interior::keep_bases(draft, &layout))
     }
 
     fn lower_sites(&self, draft: &mut Draft<'_>, shadows: Shadows) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Generated programs must compute what the interpreter does, whatever moves or deoptimizes.
 
 use std::collections::HashSet;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use object::{Object, ObjectSection};
@@ -8,15 +9,18 @@ use stackmap_parser::{Endian, LocationKind, Table};
 use stackmap_runtime::DeoptReason;
 
 use crate::support::interpreter::{Plan, run};
-use crate::support::program::Program;
+use crate::support::printer::module;
+use crate::support::program::{Program, Size};
 use crate::support::{Build, scale};
 
 const FLAGS: [&[&str]; 4] = [
-    &[],
-    &["--roots-in-registers"],
-    &["--omit-frame-pointers"],
-    &["--roots-in-registers", "--omit-frame-pointers", "--polls"],
+    &["--verify-roots"],
+    &["--verify-roots", "--roots-in-registers"],
+    &["--verify-roots", "--omit-frame-pointers"],
+    &["--verify-roots", "--roots-in-registers", "--omit-frame-pointers", "--polls"],
 ];
+/// Small programs share a module, since starting the compiler costs more than compiling one.
+const BATCH: u64 = 10;
 
 /// The awkward things in an object's stack maps, to show that the programs really have them.
 fn features(object: &[u8]) -> HashSet<&'static str> {
@@ -47,9 +51,9 @@ fn every_root_moves_in_every_shape_of_frame() {
     for build in Build::all() {
         let mut seen = HashSet::new();
         for seed in 0..scale("STRESS_PROGRAMS", 12) {
-            let program = Arc::new(Program::generate(seed));
+            let program = Arc::new(Program::generate(seed, Size::LARGE));
             let flags = FLAGS[seed as usize % FLAGS.len()];
-            let object = build.toolkit_with(&program.ir(), flags);
+            let object = build.toolkit_with(&module([&*program]), flags);
             let (expected, actual) =
                 (run(&program, None, plan), run(&program, Some(&object), plan));
             assert_eq!(
@@ -69,10 +73,51 @@ fn every_root_moves_in_every_shape_of_frame() {
     }
 }
 
+/// Goes through every combination of compiler, level and flags as `batch` counts up.
+fn configuration(batch: u64) -> (Build, Vec<&'static str>) {
+    let builds = Build::all();
+    let llvm = builds[batch as usize * 2 % builds.len()].llvm;
+    let level = (batch / 2 % 4) as u32;
+    // Under emulation, the compiler's own processor is not the one that runs the code.
+    let cpu = if cfg!(target_arch = "x86_64") { "--cpu=native" } else { "--cpu=neoverse-n1" };
+    let choices = ["--roots-in-registers", "--omit-frame-pointers", "--polls", cpu];
+    let chosen = batch / 8 + batch % 8 * 5;
+    let mut flags = vec!["--verify-roots"];
+    flags.extend((0..).zip(choices).filter(|(bit, _)| chosen >> bit & 1 == 1).map(|(_, flag)| flag));
+    (Build { llvm, level }, flags)
+}
+
+#[test]
+fn an_object_survives_however_it_is_carried_across_a_collection() {
+    let plan = Plan { collects: true, ..Plan::default() };
+    let first_batch = scale("STRESS_FIRST_SEED", 0) / BATCH;
+    let mut combinations = HashSet::new();
+    for batch in first_batch..first_batch + scale("STRESS_SMALL_PROGRAMS", 320) / BATCH {
+        let seeds = batch * BATCH..(batch + 1) * BATCH;
+        let programs: Vec<_> = seeds.map(|seed| Arc::new(Program::generate(seed, Size::SMALL))).collect();
+        let (build, flags) = configuration(batch);
+        let object = build.toolkit_with(&module(programs.iter().map(|each| &**each)), &flags);
+        for program in &programs {
+            let expected = run(program, None, plan);
+            let actual = run(program, Some(&object), plan);
+            let carries: Vec<_> = program.carries().collect();
+            assert_eq!(
+                (actual.result, actual.stale_roots),
+                (expected.result, 0),
+                "seed {} by {build:?} with {flags:?}: {carries:?}",
+                program.seed
+            );
+            let kinds = carries.iter().map(|each| (discriminant(&each.form), discriminant(&each.route)));
+            combinations.extend(kinds);
+        }
+    }
+    assert!(combinations.len() >= 70, "only {} pairs of form and route", combinations.len());
+}
+
 #[test]
 fn skipping_one_root_is_noticed() {
-    let program = Arc::new(Program::generate(0));
-    let object = Build::usual().toolkit(&program.ir());
+    let program = Arc::new(Program::generate(0, Size::LARGE));
+    let object = Build::usual().toolkit(&module([&*program]));
     let expected = run(&program, None, Plan::default()).result;
     for skipped in 0..4 {
         let plan = Plan { collects: true, skipped_root: Some(skipped), fails_at: 0 };
@@ -86,8 +131,8 @@ fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
     let (mut reasons, mut most_frames) = (HashSet::new(), 0);
     for build in Build::all() {
         for seed in 100..100 + scale("STRESS_PROGRAMS", 4) {
-            let program = Arc::new(Program::generate(seed));
-            let object = build.toolkit_with(&program.ir(), FLAGS[seed as usize % FLAGS.len()]);
+            let program = Arc::new(Program::generate(seed, Size::LARGE));
+            let object = build.toolkit_with(&module([&*program]), FLAGS[seed as usize % FLAGS.len()]);
             for fails_at in 1..=run(&program, None, Plan::default()).steps {
                 let expected = run(&program, None, Plan { fails_at, ..Plan::default() }).result;
                 for collects in [false, true] {

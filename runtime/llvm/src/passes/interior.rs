@@ -18,7 +18,7 @@ use crate::ir::{
     Builder, Call, CallPlan, Draft, Function, Instruction, Key, Layout, Linkage, Module, Opcode,
     Shape, Value,
 };
-use crate::values::{REFERENCE_SPACE, WORD, holds_references, is_reference};
+use crate::values::{REFERENCE_SPACE, WORD, holds_references};
 
 /// Whether this leaves its object's own address. A smaller constant only adds or removes a tag.
 pub(crate) fn points_inside(layout: &Layout, instruction: Instruction<'_>) -> bool {
@@ -54,7 +54,7 @@ fn may_become_root<'m>(function: Function<'m>, pointer: Value<'m>) -> bool {
         return false;
     }
     let collects = |call: Call<'_>| Class::of(call).collects();
-    let carriers = spread([pointer], carries_pointer);
+    let carriers = spread([pointer], |user| carries_field(user) && holds_references(user.ty()));
     let mut calls = carriers.iter().flat_map(|each| each.users()).filter_map(Value::as_call);
     if calls.any(|call| collects(call) || call.has_bundles()) {
         return true;
@@ -63,159 +63,197 @@ fn may_become_root<'m>(function: Function<'m>, pointer: Value<'m>) -> bool {
     !Liveness::of(function, ordered).crossings(collects).each.is_empty()
 }
 
-/// What the interior pointers that a function returns point into.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Returned {
-    Parameter(usize),
-    Unknown,
+/// Where the references that a function returns come from.
+#[derive(Clone, Default)]
+struct Returned {
+    parameters: Vec<usize>,
+    has_other_origins: bool,
+    /// Whether the function itself makes an interior pointer of one.
+    is_interior: bool,
 }
 
-fn returned(layout: &Layout, function: Function<'_>) -> Option<Returned> {
-    if !holds_references(function.result_type()) {
-        return None;
-    }
-    let returns = function.instructions().filter(|each| each.opcode() == Opcode::LLVMRet);
-    let mut pending: Vec<_> = returns.map(|each| each.operand(0)).collect();
-    let mut seen = FxHashSet::default();
-    let mut origins = Vec::new();
-    let mut is_interior = false;
-    while let Some(value) = pending.pop() {
-        if !holds_references(value.ty()) || !seen.insert(value) {
-            continue;
-        }
-        match value.as_instruction().filter(|&each| carries_pointer(each)) {
-            Some(carrier) => {
-                is_interior |= points_inside(layout, carrier);
-                pending.extend(carrier.operands());
-            }
-            None => origins.push(value),
-        }
-    }
-    let is_single = function.result_type().shape() == Shape::Pointer(REFERENCE_SPACE);
-    let is_origin = |each: Value<'_>| origins == [each] && each.ty() == function.result_type();
-    let parameter = function.parameters().position(is_origin).filter(|_| is_single);
-    is_interior.then(|| parameter.map_or(Returned::Unknown, Returned::Parameter))
-}
-
-/// Makes each interior result a pointer derived from the argument that it points into.
-pub(crate) fn rebase_results(module: Module<'_>, layout: &Layout) -> Result<()> {
-    let mut pending: Vec<_> = module.definitions().collect();
-    let mut done = FxHashSet::default();
-    while let Some(callee) = pending.pop() {
-        let Some(returned) = returned(layout, callee) else { continue };
-        let calls = callee.users().into_iter().filter_map(Value::as_call);
-        for call in calls.filter(|&call| known_callee(call) == Some(callee)) {
-            if call.is_must_tail() || !done.insert(call) {
+impl Returned {
+    /// `baseless` are the results of calls that are interior pointers into unknown objects.
+    fn by<'m>(layout: &Layout, function: Function<'m>, baseless: &FxHashSet<Value<'m>>) -> Self {
+        let returns = function.instructions().filter(|each| each.opcode() == Opcode::LLVMRet);
+        let mut pending: Vec<_> = returns.flat_map(Instruction::operands).collect();
+        let mut seen = FxHashSet::default();
+        let mut returned = Self::default();
+        while let Some(value) = pending.pop() {
+            if !holds_references(value.ty()) || !seen.insert(value) {
                 continue;
             }
-            let caller = call.function();
-            match returned {
-                Returned::Parameter(index) => {
-                    rebase(call, call.operand(index));
-                    pending.push(caller);
-                }
-                Returned::Unknown if result_may_become_root(call) => {
-                    let message = format!(
-                        "`{}` returns a pointer into an object, which would be taken for the \
-                         object's own address; return the object, and add the offset here",
-                        callee.name()
-                    );
-                    return Err(blame(untracked(message), caller, call));
-                }
-                Returned::Unknown => {}
+            returned.is_interior |= baseless.contains(&value);
+            if let Some(carrier) = value.as_instruction().filter(|&each| carries_field(each)) {
+                returned.is_interior |= points_inside(layout, carrier);
+                pending.extend(carrier.operands());
+            } else if let Some(index) = function.parameters().position(|each| each == value) {
+                returned.parameters.push(index);
+            } else {
+                returned.has_other_origins = true;
             }
         }
+        returned
     }
-    Ok(())
+
+    /// The argument that a call's result is sure to point into.
+    fn base<'m>(&self, call: Call<'m>) -> Option<Value<'m>> {
+        let &[index] = &self.parameters[..] else { return None };
+        let base = call.operand(index);
+        let is_usable = is_single(base) && is_single(call.value()) && !call.is_must_tail();
+        (is_usable && !self.has_other_origins).then_some(base)
+    }
 }
 
-fn result_may_become_root(call: Call<'_>) -> bool {
-    let is_field = |user: Instruction<'_>| user.opcode() == Opcode::LLVMExtractValue;
-    let mut results = spread([call.value()], is_field).into_iter();
-    results.any(|result| is_reference(result.ty()) && may_become_root(call.function(), result))
+fn is_single(value: Value<'_>) -> bool {
+    value.ty().shape() == Shape::Pointer(REFERENCE_SPACE)
 }
 
-fn rebase<'m>(call: Call<'m>, base: Value<'m>) {
+/// Functions without the collector still have their aggregates whole.
+fn carries_field(instruction: Instruction<'_>) -> bool {
+    carries_pointer(instruction) || instruction.opcode() == Opcode::LLVMExtractValue
+}
+
+/// Gives the pointer, derived from `base`, that now stands for the call's result.
+fn rebase<'m>(call: Call<'m>, base: Value<'m>) -> Value<'m> {
     let users: Vec<_> = call.users().into_iter().filter_map(Value::as_instruction).collect();
     let builder = Builder::before(call.first_after());
     let derived = builder.offset(base, builder.distance(base, call.value()));
     for user in users {
         user.replace_operand(call.value(), derived);
     }
+    derived
 }
 
-/// The parameters that need a base, and the calls that pass interior pointers for them.
-#[derive(Default)]
-struct Findings<'m> {
+/// Follows interior pointers through the module's calls until nothing more is learnt.
+struct Search<'m, 'a> {
+    module: Module<'m>,
+    layout: &'a Layout,
+    pending: Vec<Function<'m>>,
+    /// The parameters that need a base, and the calls that pass interior pointers for them.
     parameters: FxHashMap<Function<'m>, BTreeSet<usize>>,
     calls: FxHashSet<Call<'m>>,
+    /// Calls whose results are interior pointers, with and without a known base.
+    rebased: FxHashSet<Call<'m>>,
+    baseless: FxHashSet<Value<'m>>,
+    returned: FxHashMap<Function<'m>, Returned>,
     may_become_root: FxHashMap<Value<'m>, bool>,
 }
 
-impl<'m> Findings<'m> {
-    fn needs_base(&mut self, callee: Function<'m>, index: usize) -> bool {
-        let Some(parameter) = callee.parameters().nth(index) else { return false };
-        let decide = || !is_reference(parameter.ty()) || may_become_root(callee, parameter);
-        callee.collector().is_some()
-            && *self.may_become_root.entry(parameter).or_insert_with(decide)
+impl<'m, 'a> Search<'m, 'a> {
+    fn run(module: Module<'m>, layout: &'a Layout) -> Result<Self> {
+        let mut search = Self {
+            module,
+            layout,
+            pending: module.definitions().collect(),
+            parameters: FxHashMap::default(),
+            calls: FxHashSet::default(),
+            rebased: FxHashSet::default(),
+            baseless: FxHashSet::default(),
+            returned: FxHashMap::default(),
+            may_become_root: FxHashMap::default(),
+        };
+        while let Some(function) = search.pending.pop() {
+            search.examine(function)?;
+        }
+        Ok(search)
     }
 
-    /// Gives the functions whose own parameters have turned out to be interior.
-    fn examine(
-        &mut self,
-        module: Module<'m>,
-        layout: &Layout,
-        caller: Function<'m>,
-    ) -> Result<Vec<Function<'m>>> {
+    fn examine(&mut self, caller: Function<'m>) -> Result<()> {
+        let has_references = |call: &Call<'m>| {
+            call.signature().parts().into_iter().any(holds_references)
+        };
         let mut calls = caller.calls();
-        calls.retain(|&call| Class::of(call) == Class::Ordinary);
-        calls.retain(|call| call.arguments().iter().any(|each| holds_references(each.ty())));
+        calls.retain(|&call| matches!(Class::of(call), Class::Ordinary | Class::Leaf));
+        calls.retain(|call| call.called_function().is_none_or(|callee| !callee.is_declaration()));
+        calls.retain(has_references);
         if calls.is_empty() {
-            return Ok(Vec::new());
+            return Ok(());
         }
         let own = self.parameters.get(&caller).into_iter().flatten();
         let own = own.filter_map(|&index| caller.parameters().nth(index));
-        let interior = interior_pointers(layout, caller, own);
-        let mut changed = Vec::new();
+        let mut interior = interior_pointers(self.layout, caller, own);
+        let mut has_learnt = false;
         for call in calls {
-            for (index, argument) in call.arguments().into_iter().enumerate() {
-                if interior.contains(&argument) {
-                    let callee = self.pass(module, call, index);
-                    changed.extend(callee.map_err(|error| blame(error, caller, call))?);
-                }
+            let blamed = |error| blame(error, caller, call);
+            let arguments = call.arguments().into_iter().enumerate();
+            let inside: Vec<_> = arguments.filter(|(_, each)| interior.contains(each)).map(|(i, _)| i).collect();
+            if caller.collector().is_some() && Class::of(call) == Class::Ordinary {
+                inside.iter().try_for_each(|&index| self.pass(call, index)).map_err(blamed)?;
+            }
+            if let Some(result) = self.receive(call, &inside).map_err(blamed)? {
+                interior.insert(result);
+                has_learnt = true;
             }
         }
-        Ok(changed)
+        if has_learnt {
+            self.returned.remove(&caller);
+            self.pending.extend(callers(caller));
+            self.pending.push(caller);
+        }
+        Ok(())
     }
 
-    /// Notes that an argument is interior. Gives the callee if that is news to it.
-    fn pass(
-        &mut self,
-        module: Module<'m>,
-        call: Call<'m>,
-        index: usize,
-    ) -> Result<Option<Function<'m>>> {
-        let is_single = call.operand(index).ty().shape() == Shape::Pointer(REFERENCE_SPACE);
-        if let Some(callee) =
-            known_callee(call).filter(|&each| is_single && can_gain_parameters(each))
-        {
-            if !self.needs_base(callee, index) {
-                return Ok(None);
-            }
-            self.calls.insert(call);
-            let is_news = self.parameters.entry(callee).or_default().insert(index);
-            return Ok(is_news.then_some(callee));
+    /// Gives the call's result, if it is news that this is interior. So are the arguments `inside`.
+    fn receive(&mut self, call: Call<'m>, inside: &[usize]) -> Result<Option<Value<'m>>> {
+        let is_known = self.rebased.contains(&call) || self.baseless.contains(&call.value());
+        let Some(callee) = known_callee(call).filter(|_| holds_references(call.ty()) && !is_known)
+        else {
+            return Ok(None);
+        };
+        let summarise = || Returned::by(self.layout, callee, &self.baseless);
+        let returned = self.returned.entry(callee).or_insert_with(summarise);
+        let passes_one_back = returned.parameters.iter().any(|index| inside.contains(index));
+        if !returned.is_interior && !passes_one_back {
+            return Ok(None);
         }
-        let mut candidates = possible_callees(module, call).into_iter();
-        match candidates.find(|&callee| self.needs_base(callee, index)) {
-            None => Ok(None),
-            Some(callee) => Err(untracked(format!(
+        if let Some(base) = returned.base(call) {
+            self.rebased.insert(call);
+            return Ok(Some(rebase(call, base)));
+        }
+        if may_become_root(call.function(), call.value()) {
+            return Err(untracked(format!(
+                "`{}` returns a pointer into an object, which would be taken for the object's own \
+                 address; return the object, and add the offset here",
+                callee.name()
+            )));
+        }
+        self.baseless.insert(call.value());
+        Ok(Some(call.value()))
+    }
+
+    fn needs_base(&mut self, callee: Function<'m>, index: usize) -> bool {
+        let Some(parameter) = callee.parameters().nth(index) else { return false };
+        let decide = || may_become_root(callee, parameter);
+        *self.may_become_root.entry(parameter).or_insert_with(decide)
+    }
+
+    /// Notes that an argument is interior.
+    fn pass(&mut self, call: Call<'m>, index: usize) -> Result<()> {
+        let mut candidates = possible_callees(self.module, call).into_iter();
+        let Some(callee) = candidates.find(|&callee| self.needs_base(callee, index)) else {
+            return Ok(());
+        };
+        let is_direct = known_callee(call) == Some(callee);
+        if !is_direct || !is_single(call.operand(index)) || !can_gain_parameters(callee) {
+            return Err(untracked(format!(
                 "argument {index} points into an object, and `{}` would take it for the object's \
                  own address when it collects; pass the object and the offset",
                 callee.name()
-            ))),
+            )));
         }
+        self.calls.insert(call);
+        if self.parameters.entry(callee).or_default().insert(index) {
+            self.pending.push(callee);
+        }
+        Ok(())
     }
+}
+
+fn callers<'m>(function: Function<'m>) -> Vec<Function<'m>> {
+    let mut seen = FxHashSet::default();
+    let calls = function.users().into_iter().filter_map(Value::as_call);
+    calls.map(|call| call.function()).filter(|&caller| seen.insert(caller)).collect()
 }
 
 fn can_gain_parameters(function: Function<'_>) -> bool {
@@ -237,14 +275,9 @@ fn possible_callees<'m>(module: Module<'m>, call: Call<'m>) -> Vec<Function<'m>>
     suitable.filter(has_address_taken).collect()
 }
 
-/// Passes each interior pointer that needs it as a base and an offset.
-pub(crate) fn split_arguments(draft: &Draft<'_>, layout: &Layout) -> Result<()> {
+pub(crate) fn keep_bases(draft: &Draft<'_>, layout: &Layout) -> Result<()> {
     let module = draft.module();
-    let mut findings = Findings::default();
-    let mut pending: Vec<_> = module.definitions().filter(|f| f.collector().is_some()).collect();
-    while let Some(caller) = pending.pop() {
-        pending.extend(findings.examine(module, layout, caller)?);
-    }
+    let findings = Search::run(module, layout)?;
     if findings.calls.is_empty() {
         return Ok(());
     }

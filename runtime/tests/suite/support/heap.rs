@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use stackmap_runtime::{Error, Mutator, Runtime, Value, ValueType, World};
 
 pub const POISON: u64 = 0xdead_dead_dead_dead;
+/// The one value beside null that a root may hold without being an object.
+pub const BOXED_NUMBER: u64 = 43;
 /// A stale reference reads poison for this long, before its memory may be used again.
 const QUARANTINE: usize = 20_000;
 
@@ -94,7 +96,8 @@ impl State {
 
     fn forward(&mut self, old_space: &HashSet<u64>, old: u64, pending: &mut Vec<u64>) -> u64 {
         if !old_space.contains(&old) {
-            self.stale_roots += u64::from(old != 0);
+            let is_boxed_number = old == BOXED_NUMBER;
+            self.stale_roots += u64::from(old != 0 && !is_boxed_number);
             return old;
         }
         if object(old)[2] == 0 {

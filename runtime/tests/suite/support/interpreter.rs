@@ -9,6 +9,7 @@ use stackmap_runtime::{
 };
 
 use super::heap::Heap;
+use super::natives::with_exceptions;
 use super::program::{Op, Program, Type};
 use super::{Vm, word_at};
 
@@ -68,7 +69,7 @@ pub fn run(program: &Arc<Program>, object: Option<&[u8]>, plan: Plan) -> Outcome
     let code = object.map(|object| vm.load(object, &link(&vm, &machine)));
     if let Some(code) = &code {
         let functions =
-            (0..program.0.len()).map(|index| code.function(&format!("f{index}")).unwrap());
+            (0..program.functions.len()).map(|index| code.function(&program.symbol(index)).unwrap());
         machine.compiled.set(functions.collect()).unwrap();
     }
     let first = machine.take(Value::Reference(machine.heap.allocate(17, 0)));
@@ -80,7 +81,7 @@ pub fn run(program: &Arc<Program>, object: Option<&[u8]>, plan: Plan) -> Outcome
 }
 
 fn link(vm: &Vm, machine: &Arc<Machine>) -> LoadOptions {
-    let [allocate, reenter, collect, miss, deopt] = [(); 5].map(|()| machine.clone());
+    let [allocate, reenter, collect, native, scratch, miss, deopt] = [(); 7].map(|()| machine.clone());
     let parameters = [ValueType::I64, ValueType::Reference];
     let defined = [
         vm.runtime.define("step_allocate", &parameters, move |call| {
@@ -89,17 +90,26 @@ fn link(vm: &Vm, machine: &Arc<Machine>) -> LoadOptions {
         }),
         vm.runtime.define("reenter", &parameters, move |call| {
             let arguments = call.arguments().iter().map(|value| reenter.take(value)).collect();
-            reenter.call(call.mutator(), reenter.program.0.len() - 1, arguments)
+            reenter.call(call.mutator(), reenter.program.functions.len() - 1, arguments)
         }),
         vm.runtime.define("collect", &[], move |call| collect.collect(call.mutator())),
+        vm.runtime.define("native_collect", &[], move |call| native.collect(call.mutator())),
+        vm.runtime.define("scratch", &[], move |call| {
+            scratch.collect(call.mutator());
+            Value::Reference(scratch.heap.allocate(0, 0))
+        }),
     ];
     assert!(defined.iter().all(Result::is_ok));
-    LoadOptions::new()
+    with_exceptions(LoadOptions::new())
         .symbol("escape", escape as *const () as usize)
         .symbol("step_guard", step_guard as *const () as usize)
-        .symbol("personality", escape as *const () as usize)
         .assume(&machine.assumption)
         .on_miss(move |call| {
+            // Only `minus_one` takes nothing.
+            if call.arguments().is_empty() {
+                miss.collect(call.mutator());
+                return u8::MAX.into();
+            }
             miss.step(call.mutator());
             word_at(call.argument(0))
         })
@@ -172,7 +182,7 @@ impl Machine {
         let Some(compiled) = self.compiled.get().filter(|_| self.assumption.is_valid()) else {
             return self.resume(mutator, index, 0, arguments);
         };
-        let result = match self.program.0[index].result {
+        let result = match self.program.functions[index].result {
             Type::Reference => ValueType::Reference,
             Type::Double => ValueType::F64,
             _ => ValueType::I64,
@@ -204,7 +214,7 @@ impl Machine {
         next: usize,
         mut registers: Vec<Value>,
     ) -> Value {
-        let function = &self.program.0[index];
+        let function = &self.program.functions[index];
         for op in &function.ops[next..] {
             let result = self.execute(mutator, op, &registers);
             registers.extend(result);
@@ -229,7 +239,10 @@ impl Machine {
             }
             Op::Link(object) => self.take(Value::Reference(word_at(bits(object) + 8))),
             Op::Assumed => Value::I64(self.global.load(Relaxed)),
-            Op::Guard => return (self.is_the_step(), None).1,
+            Op::Guard => {
+ self.is_the_step();
+ return None;
+ }
             Op::Scratch(_) => return None,
             Op::Allocate(word, link, _) => {
                 self.step(mutator);
@@ -244,11 +257,15 @@ impl Machine {
             }
             Op::Reenter(word, object, _) => self.call(
                 mutator,
-                self.program.0.len() - 1,
+                self.program.functions.len() - 1,
                 vec![registers[word], registers[object]],
             ),
             Op::Derived(first, second, word) => {
                 Value::I64(self.digest(choose(first, second, word)))
+            }
+            Op::Carry(_, first, second, word) => {
+                let object = self.give(choose(first, second, word)).bits();
+                Value::I64(word_at(word_at(object + 8)))
             }
             Op::InVector(first, second, word) | Op::InAlloca(first, second, word) => {
                 choose(first, second, word)

@@ -1,6 +1,9 @@
 pub mod build;
+pub mod carry;
 pub mod heap;
 pub mod interpreter;
+pub mod natives;
+pub mod printer;
 pub mod process;
 pub mod program;
 

@@ -3,9 +3,9 @@
 //! A function is a list of operations. Each may add one register, and every register stays live
 //! until the end, so each site's state is all the registers before it.
 
-use std::fmt::Write;
-
 use fastrand::Rng;
+
+use super::carry::Carry;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Type {
@@ -50,6 +50,8 @@ pub enum Op {
     Derived(usize, usize, usize),
     InVector(usize, usize, usize),
     InAlloca(usize, usize, usize),
+    /// Gives the value of the link of one of two references, chosen as above.
+    Carry(Carry, usize, usize, usize),
     /// Collects between `stacksave` and `stackrestore`.
     Scratch(usize),
 }
@@ -60,29 +62,32 @@ pub struct Function {
     pub parameters: usize,
     pub ops: Vec<Op>,
     pub result: Type,
-    prologue: String,
-    attributes: &'static str,
+    pub prologue: String,
+    pub attributes: &'static str,
 }
 
-pub struct Program(pub Vec<Function>);
+pub struct Program {
+    pub seed: u64,
+    pub functions: Vec<Function>,
+}
 
-const FUNCTIONS: usize = 5;
-const DECLARATIONS: &str = r#"
-declare REF @step_allocate(i64, REF) "stackmap-runtime"
-declare i64 @reenter(i64, REF) "stackmap-runtime"
-declare void @collect() "stackmap-runtime"
-declare i64 @miss(REF) "stackmap-miss"
-declare void @escape(ptr) "gc-leaf-function"
-declare i64 @step_guard() "gc-leaf-function"
-declare i32 @personality(...)
-declare void @stackmap.invalidation_point()
-declare i64 @llvm.experimental.deoptimize.i64(...)
-declare double @llvm.experimental.deoptimize.f64(...)
-declare REF @llvm.experimental.deoptimize.p1(...)
-"#;
+/// How large a program is.
+#[derive(Clone, Copy)]
+pub struct Size {
+    functions: usize,
+    most_ops: usize,
+    /// Of ten operations, how many are carries.
+    carries: u8,
+}
+
+impl Size {
+    pub const LARGE: Self = Self { functions: 5, most_ops: 24, carries: 1 };
+    /// Quick to compile, so that many combinations of carries can be tried.
+    pub const SMALL: Self = Self { functions: 2, most_ops: 5, carries: 6 };
+}
 
 impl Type {
-    fn name(self) -> String {
+    pub fn name(self) -> String {
         match self {
             Self::Integer(bits) => format!("i{bits}"),
             Self::Float => "float".into(),
@@ -96,22 +101,28 @@ impl Type {
 
 impl Program {
     /// Function 0 and the last one take a word and a reference, and return a word.
-    pub fn generate(seed: u64) -> Self {
-        let (mut rng, mut functions) = (Rng::with_seed(seed), Vec::new());
-        for index in (0..FUNCTIONS).rev() {
-            functions.insert(0, Function::generate(&mut rng, index, &functions));
+    pub fn generate(seed: u64, size: Size) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let mut functions = Vec::new();
+        for index in (0..size.functions).rev() {
+            functions.insert(0, Function::generate(&mut rng, size, index, &functions));
         }
-        Self(functions)
+        Self { seed, functions }
     }
 
-    pub fn ir(&self) -> String {
-        let bodies = (0..FUNCTIONS).map(|index| Printer::function(self, index));
-        DECLARATIONS.to_owned() + &bodies.collect::<String>()
+    /// Programs of different seeds can share a module.
+    pub fn symbol(&self, function: usize) -> String {
+        format!("p{}f{function}", self.seed)
+    }
+
+    pub fn carries(&self) -> impl Iterator<Item = Carry> {
+        let ops = self.functions.iter().flat_map(|function| &function.ops);
+        ops.filter_map(|op| if let Op::Carry(carry, ..) = op { Some(*carry) } else { None })
     }
 }
 
 impl Function {
-    fn generate(rng: &mut Rng, index: usize, later: &[Function]) -> Self {
+    fn generate(rng: &mut Rng, size: Size, index: usize, later: &[Function]) -> Self {
         let is_entry = index == 0 || later.is_empty();
         let mut registers = vec![WORD, Type::Reference];
         let passed = [WORD, WORD, Type::Reference, Type::Double];
@@ -129,13 +140,13 @@ impl Function {
         let mut function =
             Self { registers, parameters, ops: Vec::new(), result, prologue, attributes };
         function.push(Op::Mix(0, 1, Type::Double), Some(Type::Double));
-        let count = rng.usize(8..24);
+        let count = rng.usize(size.most_ops.div_ceil(3)..size.most_ops);
         let calls = [rng.usize(..count), rng.usize(..2 * count)];
         for position in 0..count {
             let is_call = !later.is_empty() && calls.contains(&position);
             let callee =
                 is_call.then(|| if position == calls[0] { 0 } else { rng.usize(..later.len()) });
-            function.add(rng, callee.map(|at| (index + 1 + at, &later[at])), !later.is_empty());
+            function.add(rng, size, callee.map(|at| (index + 1 + at, &later[at])), !later.is_empty());
         }
         function
     }
@@ -145,7 +156,7 @@ impl Function {
         self.registers.extend(result);
     }
 
-    fn add(&mut self, rng: &mut Rng, callee: Option<(usize, &Function)>, may_reenter: bool) {
+    fn add(&mut self, rng: &mut Rng, size: Size, callee: Option<(usize, &Function)>, may_reenter: bool) {
         let registers = self.registers.clone();
         let pick = |rng: &mut Rng, ty| {
             let suitable = Vec::from_iter((0..registers.len()).filter(|&at| registers[at] == ty));
@@ -160,6 +171,9 @@ impl Function {
             let arguments = parameters.iter().map(|&ty| pick(rng, ty)).collect();
             let call = Op::Call { callee, arguments, protection, is_invoke: rng.u8(..3) == 0 };
             return self.push(call, Some(function.result));
+        }
+        if rng.u8(..10) < size.carries {
+            return self.push(Op::Carry(Carry::generate(rng), first, second, word), Some(WORD));
         }
         use Type::*;
         let types =
@@ -183,246 +197,3 @@ impl Function {
     }
 }
 
-/// Names the place where the interpreter goes on: a function, and its next operation. If `is_call`,
-/// the operation before that still owes its result.
-pub fn frame_name(function: usize, next: usize, is_call: bool) -> u32 {
-    (function << 16 | next << 1 | usize::from(is_call)) as u32
-}
-
-struct Printer<'a> {
-    function: &'a Function,
-    index: usize,
-    entry: String,
-    body: String,
-    temporaries: usize,
-    /// How many registers have values.
-    defined: usize,
-    next_op: usize,
-}
-
-impl<'a> Printer<'a> {
-    fn function(program: &'a Program, index: usize) -> String {
-        let function = &program.0[index];
-        let (entry, body, defined) = (String::new(), String::new(), function.parameters);
-        let mut printer =
-            Self { function, index, entry, body, temporaries: 0, defined, next_op: 0 };
-        function.ops.iter().for_each(|op| printer.op(op));
-        let mut sum = "0".to_owned();
-        for register in 0..printer.defined {
-            let digest = printer.digest(register);
-            sum = printer.mix(&sum, &digest);
-        }
-        let result = match function.result {
-            Type::Reference => {
-                // The last reference is changed in place, so that the result depends on everything.
-                let last =
-                    function.registers.iter().rposition(|&ty| ty == Type::Reference).unwrap();
-                printer.line(format!("store i64 {sum}, REF %r{last}"));
-                format!("%r{last}")
-            }
-            ty => printer.convert(&sum, ty),
-        };
-        let (ty, parameters) = (function.result.name(), printer.list(0..function.parameters));
-        format!(
-            "define {ty} @f{index}({parameters}) {} MANAGED personality ptr @personality {{\n{}{}{} ret {ty} {result}\n}}\n",
-            function.attributes, printer.entry, function.prologue, printer.body
-        )
-    }
-
-    fn line(&mut self, line: String) {
-        writeln!(self.body, " {line}").unwrap();
-    }
-
-    fn name(&mut self) -> String {
-        self.temporaries += 1;
-        format!("t{}", self.temporaries)
-    }
-
-    fn value(&mut self, instruction: String) -> String {
-        let name = format!("%{}", self.name());
-        self.line(format!("{name} = {instruction}"));
-        name
-    }
-
-    fn alloca(&mut self, ty: &str) -> String {
-        let name = format!("%{}", self.name());
-        writeln!(self.entry, " {name} = alloca {ty}").unwrap();
-        name
-    }
-
-    fn define(&mut self, value: &str) {
-        let ty = self.function.registers[self.defined].name();
-        self.line(format!("%r{} = bitcast {ty} {value} to {ty}", self.defined));
-        self.defined += 1;
-    }
-
-    fn list(&self, registers: impl IntoIterator<Item = usize>) -> String {
-        let typed = |at: usize| format!("{} %r{at}", self.function.registers[at].name());
-        Vec::from_iter(registers.into_iter().map(typed)).join(", ")
-    }
-
-    fn state(&self, is_call: bool) -> String {
-        let name = frame_name(self.index, self.next_op, is_call);
-        let header = 0xde0f << 48 | (self.defined as u64) << 32 | u64::from(name);
-        format!(r#"[ "deopt"(i64 u{header:#x}, {}) ]"#, self.list(0..self.defined))
-    }
-
-    fn digest(&mut self, register: usize) -> String {
-        let name = format!("%r{register}");
-        match self.function.registers[register] {
-            WORD => name,
-            Type::Integer(bits) => self.value(format!("zext i{bits} {name} to i64")),
-            Type::Float => self.value(format!("fptoui float {name} to i64")),
-            Type::Double => self.value(format!("fptoui double {name} to i64")),
-            Type::Vector => {
-                self.value(format!("call i64 @llvm.vector.reduce.xor(<2 x i64> {name})"))
-            }
-            ty => self.value(format!("load i64, {} {name}", ty.name())),
-        }
-    }
-
-    fn mix(&mut self, left: &str, right: &str) -> String {
-        let rotated = self.value(format!("call i64 @llvm.fshl(i64 {left}, i64 {left}, i64 23)"));
-        let scaled = self.value(format!("mul i64 {rotated}, 1000003"));
-        self.value(format!("add i64 {scaled}, {right}"))
-    }
-
-    fn convert(&mut self, word: &str, ty: Type) -> String {
-        match ty {
-            WORD | Type::Reference => word.into(),
-            Type::Integer(bits) => self.value(format!("trunc i64 {word} to i{bits}")),
-            Type::Float | Type::Double => {
-                let small = self.value(format!("urem i64 {word}, 1000003"));
-                self.value(format!("uitofp i64 {small} to {}", ty.name()))
-            }
-            Type::Vector => {
-                self.value(format!("insertelement <2 x i64> <i64 5, i64 0>, i64 {word}, i32 1"))
-            }
-            Type::Cell => {
-                let cell = self.alloca("i64");
-                self.line(format!("store i64 {word}, ptr {cell}"));
-                cell
-            }
-        }
-    }
-
-    fn call(&mut self, call: String, protection: Protection, is_invoke: bool) {
-        let state =
-            if protection == Protection::DeoptOnReturn { self.state(true) } else { String::new() };
-        let result = if is_invoke {
-            let label = self.name();
-            let result = self.value(format!(
-                "invoke {call} {state} to label %{label}.ok unwind label %{label}.pad"
-            ));
-            self.line(format!("{label}.pad:\n landingpad token cleanup\n store volatile i64 0, REF %r1\n unreachable\n{label}.ok:"));
-            result
-        } else {
-            self.value(format!("call {call} {state}"))
-        };
-        self.define(&result);
-        if protection == Protection::InvalidationPoint {
-            self.line(format!(
-                "call void @stackmap.invalidation_point() ID(1) {}",
-                self.state(false)
-            ));
-        }
-    }
-
-    fn op(&mut self, op: &Op) {
-        self.next_op += 1;
-        let collect = "call void @collect()".to_owned();
-        let value = match *op {
-            Op::Constant(value) => (value as i64).to_string(),
-            Op::Assumed => "0".into(),
-            Op::Mix(left, right, ty) => {
-                let (left, right) = (self.digest(left), self.digest(right));
-                let mixed = self.mix(&left, &right);
-                self.convert(&mixed, ty)
-            }
-            Op::Link(object) => {
-                let field = self.value(format!("getelementptr i8, REF %r{object}, i64 8"));
-                self.value(format!("load REF, REF {field}"))
-            }
-            Op::Guard => {
-                let (label, ty) = (self.name(), self.function.result.name());
-                let suffix = match self.function.result {
-                    WORD => "i64",
-                    Type::Double => "f64",
-                    _ => "p1",
-                };
-                let fails = self.value("call i64 @step_guard()".into());
-                let fails = self.value(format!("trunc i64 {fails} to i1"));
-                self.line(format!(
-                    "br i1 {fails}, label %{label}.no, label %{label}.ok\n{label}.no:"
-                ));
-                let state = self.state(false);
-                let result = self.value(format!(
-                    "call {ty} (...) @llvm.experimental.deoptimize.{suffix}() ID(2) {state}"
-                ));
-                return self.line(format!("ret {ty} {result}\n{label}.ok:"));
-            }
-            Op::Allocate(word, link, protection) => {
-                return self.call(
-                    format!("REF @step_allocate({})", self.list([word, link])),
-                    protection,
-                    false,
-                );
-            }
-            Op::Miss(object, protection) => {
-                return self.call(
-                    format!("i64 @miss(REF %r{object}) ID(3) BYTES(32)"),
-                    protection,
-                    false,
-                );
-            }
-            Op::Reenter(word, object, protection) => {
-                return self.call(
-                    format!("i64 @reenter({})", self.list([word, object])),
-                    protection,
-                    false,
-                );
-            }
-            Op::Call { callee, ref arguments, protection, is_invoke } => {
-                let (ty, arguments) =
-                    (self.function.registers[self.defined].name(), self.list(arguments.clone()));
-                return self.call(format!("{ty} @f{callee}({arguments})"), protection, is_invoke);
-            }
-            Op::Derived(first, second, word) => {
-                let is_odd = self.value(format!("trunc i64 %r{word} to i1"));
-                let [first, second] = [(first, 4096), (second, -512)].map(|(object, offset)| {
-                    self.value(format!("getelementptr i8, REF %r{object}, i64 {offset}"))
-                });
-                let outside = self.value(format!("select i1 {is_odd}, REF {second}, REF {first}"));
-                self.line(collect);
-                let back = self.value(format!("select i1 {is_odd}, i64 512, i64 -4096"));
-                let object = self.value(format!("getelementptr i8, REF {outside}, i64 {back}"));
-                self.value(format!("load i64, REF {object}"))
-            }
-            Op::InVector(first, second, word) => {
-                let half = self.value(format!(
-                    "insertelement <2 x REF> zeroinitializer, REF %r{first}, i32 0"
-                ));
-                let both =
-                    self.value(format!("insertelement <2 x REF> {half}, REF %r{second}, i32 1"));
-                self.line(collect);
-                let lane = self.value(format!("and i64 %r{word}, 1"));
-                self.value(format!("extractelement <2 x REF> {both}, i64 {lane}"))
-            }
-            Op::InAlloca(first, second, word) => {
-                let array = self.alloca("[2 x REF]");
-                let lane = self.value(format!("and i64 %r{word}, 1"));
-                let [last, chosen] = ["1", &lane]
-                    .map(|at| self.value(format!("getelementptr REF, ptr {array}, i64 {at}")));
-                self.line(format!("store REF %r{first}, ptr {array}\n store REF %r{second}, ptr {last}\n {collect}"));
-                self.value(format!("load REF, ptr {chosen}"))
-            }
-            Op::Scratch(word) => {
-                let mark = self.value("call ptr @llvm.stacksave()".into());
-                let size = self.value(format!("and i64 %r{word}, 1023"));
-                let bytes = self.value(format!("alloca i8, i64 {size}"));
-                return self.line(format!("call void @escape(ptr {bytes})\n {collect}\n call void @llvm.stackrestore(ptr {mark})"));
-            }
-        };
-        self.define(&value);
-    }
-}
