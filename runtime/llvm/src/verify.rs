@@ -38,7 +38,9 @@ fn check_function<'m>(
     let addresses = addresses(function);
     let in_order = function.instructions().map(Instruction::value);
     for value in references.chain(in_order.filter(|value| addresses.contains(value))) {
-        if let Some(safepoint) = graph.safepoint_crossed_by(value) {
+        if let Some(safepoint) = graph.safepoint_crossed_by(value)
+            && !comes_from_constants(value)
+        {
             let what = if holds_references(value.ty()) { "a reference" } else { "an address" };
             return refuse_at(
                 safepoint,
@@ -93,6 +95,23 @@ fn computes(instruction: Instruction<'_>) -> bool {
             | LLVMExtractElement
             | LLVMShuffleVector
     )
+}
+
+/// Such a reference is in no heap, so LLVM does not relocate it.
+fn comes_from_constants(reference: Value<'_>) -> bool {
+    let mut pending = vec![reference];
+    let mut seen = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if value.is_constant() || !seen.insert(value) {
+            continue;
+        }
+        let is_passed_on = |each: &Instruction<'_>| {
+            computes(*each) && is_reference(each.ty()) && each.opcode() != Opcode::LLVMIntToPtr
+        };
+        let Some(instruction) = value.as_instruction().filter(is_passed_on) else { return false };
+        pending.extend(instruction.operands().filter(|operand| is_reference(operand.ty())));
+    }
+    true
 }
 
 /// The plain pointers that depend on where an object is, and the integers that they come from.

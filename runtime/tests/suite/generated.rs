@@ -83,7 +83,8 @@ fn configuration(batch: u64) -> (Build, Vec<&'static str>) {
     let choices = ["--roots-in-registers", "--omit-frame-pointers", "--polls", cpu];
     let chosen = batch / 8 + batch % 8 * 5;
     let mut flags = vec!["--verify-roots"];
-    flags.extend((0..).zip(choices).filter(|(bit, _)| chosen >> bit & 1 == 1).map(|(_, flag)| flag));
+    flags
+        .extend((0..).zip(choices).filter(|(bit, _)| chosen >> bit & 1 == 1).map(|(_, flag)| flag));
     (Build { llvm, level }, flags)
 }
 
@@ -94,20 +95,19 @@ fn an_object_survives_however_it_is_carried_across_a_collection() {
     let mut combinations = HashSet::new();
     for batch in first_batch..first_batch + scale("STRESS_SMALL_PROGRAMS", 320) / BATCH {
         let seeds = batch * BATCH..(batch + 1) * BATCH;
-        let programs: Vec<_> = seeds.map(|seed| Arc::new(Program::generate(seed, Size::SMALL))).collect();
+        let programs: Vec<_> =
+            seeds.map(|seed| Arc::new(Program::generate(seed, Size::SMALL))).collect();
         let (build, flags) = configuration(batch);
         let object = build.toolkit_with(&module(programs.iter().map(|each| &**each)), &flags);
         for program in &programs {
+            let carries: Vec<_> = program.carries().collect();
+            // With `--nocapture`, this also names a program that crashes.
+            println!("seed {} by {build:?} with {flags:?}: {carries:?}", program.seed);
             let expected = run(program, None, plan);
             let actual = run(program, Some(&object), plan);
-            let carries: Vec<_> = program.carries().collect();
-            assert_eq!(
-                (actual.result, actual.stale_roots),
-                (expected.result, 0),
-                "seed {} by {build:?} with {flags:?}: {carries:?}",
-                program.seed
-            );
-            let kinds = carries.iter().map(|each| (discriminant(&each.form), discriminant(&each.route)));
+            assert_eq!((actual.result, actual.stale_roots), (expected.result, 0));
+            let kinds =
+                carries.iter().map(|each| (discriminant(&each.form), discriminant(&each.route)));
             combinations.extend(kinds);
         }
     }
@@ -132,7 +132,8 @@ fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
     for build in Build::all() {
         for seed in 100..100 + scale("STRESS_PROGRAMS", 4) {
             let program = Arc::new(Program::generate(seed, Size::LARGE));
-            let object = build.toolkit_with(&module([&*program]), FLAGS[seed as usize % FLAGS.len()]);
+            let object =
+                build.toolkit_with(&module([&*program]), FLAGS[seed as usize % FLAGS.len()]);
             for fails_at in 1..=run(&program, None, Plan::default()).steps {
                 let expected = run(&program, None, Plan { fails_at, ..Plan::default() }).result;
                 for collects in [false, true] {

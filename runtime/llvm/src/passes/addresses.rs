@@ -1,9 +1,10 @@
-//! Makes `ptrtoint` of a reference give the address that the object has at that moment.
+//! Makes a cast between a reference and its address happen where it is written.
 //!
-//! To LLVM the cast is a pure function, so it would merge two of them across a collection. Tag
-//! tests and payloads do not change when an object moves, and stay visible to the optimiser.
+//! To LLVM such a cast is a pure function, so it would merge two of them across a collection, or
+//! move one past it. Tags and payloads do not change when an object moves, so casts that plainly
+//! deal in those stay visible to the optimiser.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::markers::Markers;
 use crate::contract::{self, Class};
@@ -17,7 +18,10 @@ const FIRST_ADDRESS: u64 = 4096;
 const MOVING_BITS: u64 = (1 << ADDRESS_BITS) - (1 << LOW_TAG_BITS);
 
 pub(crate) fn hide<'m>(function: Function<'m>, markers: &mut Markers<'m>) {
-    for cast in function.blocks().flat_map(casts_at_risk) {
+    function.blocks().for_each(unbox_at_once);
+    let readings: Vec<_> = function.instructions().filter(|&each| may_give_address(each)).collect();
+    let boxings: Vec<_> = function.instructions().filter(|&each| may_take_address(each)).collect();
+    for cast in readings {
         let mut users: Vec<_> =
             cast.users().into_iter().filter_map(Value::as_instruction).collect();
         users.retain(|&user| !ignores_moves(user) && !only_shifts_tag(user));
@@ -29,22 +33,70 @@ pub(crate) fn hide<'m>(function: Function<'m>, markers: &mut Markers<'m>) {
             user.replace_operand(cast.value(), address);
         }
     }
+    for cast in boxings {
+        let reference = markers.cast(&Builder::before(cast), cast.operand(0), cast.ty());
+        cast.replace_uses_with(reference);
+    }
 }
 
 /// Unboxing a value that was boxed since the last call just gives back what went in.
-fn casts_at_risk(block: Block<'_>) -> Vec<Instruction<'_>> {
-    let mut just_boxed = FxHashSet::default();
-    let mut casts = Vec::new();
+fn unbox_at_once(block: Block<'_>) {
+    let mut just_boxed = FxHashMap::default();
     for instruction in block.instructions() {
-        if instruction.opcode() == Opcode::LLVMIntToPtr {
-            just_boxed.insert(instruction.value());
+        if instruction.opcode() == Opcode::LLVMIntToPtr && is_reference(instruction.ty()) {
+            just_boxed.insert(instruction.value(), instruction.operand(0));
         } else if instruction.as_call().is_some_and(|call| Class::of(call).collects()) {
             just_boxed.clear();
-        } else if may_give_address(instruction) && !just_boxed.contains(&instruction.operand(0)) {
-            casts.push(instruction);
+        } else if instruction.is_pointer_to_integer()
+            && let Some(&integer) = just_boxed.get(&instruction.operand(0))
+        {
+            let is_whole = integer.ty() == instruction.ty() && integer.ty() == integer.ty().words();
+            // Only unreachable code can box its own result.
+            if is_whole && integer != instruction.value() {
+                instruction.replace_uses_with(integer);
+            }
         }
     }
-    casts
+}
+
+/// Whether this makes a reference of what may be an object's address.
+fn may_take_address(cast: Instruction<'_>) -> bool {
+    let is_cast = matches!(cast.opcode(), Opcode::LLVMIntToPtr | Opcode::LLVMAddrSpaceCast);
+    if !is_cast || !is_reference(cast.ty()) || cast.users().is_empty() {
+        return false;
+    }
+    !is_number(cast.operand(0)) && !cast.has_metadata(contract::PAYLOAD) && !is_only_a_box(*cast)
+}
+
+/// Whether an integer is computed in a way that no address is.
+fn is_number(mut integer: Value<'_>) -> bool {
+    const MAX_TAGGING_STEPS: usize = 4;
+    for _ in 0..MAX_TAGGING_STEPS {
+        let Some(source) = integer.as_instruction() else { return integer.is_constant() };
+        let is_unboxed = |operand: Value<'_>| {
+            let cast = operand.as_instruction().filter(|each| each.is_pointer_to_integer());
+            cast.is_some_and(|cast| is_reference(cast.operand(0).ty()))
+        };
+        match source.opcode() {
+            Opcode::LLVMBitCast => return source.operand(0).ty().shape() == Shape::Double,
+            Opcode::LLVMSExt => return true,
+            Opcode::LLVMZExt => {
+                return matches!(source.operand(0).ty().shape(), Shape::Integer(..32));
+            }
+            // A compressed pointer is shifted by the bits of its alignment.
+            Opcode::LLVMShl => {
+                return matches!(source.operand(1).as_integer(), Some(1 | 2 | 32..));
+            }
+            Opcode::LLVMAdd | Opcode::LLVMSub if source.operands().all(is_unboxed) => return true,
+            Opcode::LLVMAdd | Opcode::LLVMSub | Opcode::LLVMOr | Opcode::LLVMXor
+                if source.operand(1).as_integer().is_some_and(is_tag) =>
+            {
+                integer = source.operand(0);
+            }
+            _ => return false,
+        }
+    }
+    false
 }
 
 /// Whether this is an integer that is boxed only to be unboxed again.
@@ -79,6 +131,10 @@ fn is_no_address(number: u64) -> bool {
     !(FIRST_ADDRESS..1 << ADDRESS_BITS).contains(&number)
 }
 
+fn is_tag(number: u64) -> bool {
+    is_no_address(number) && is_no_address(number.wrapping_neg())
+}
+
 /// Whether this user of an address gives the same result wherever the object is.
 fn ignores_moves(user: Instruction<'_>) -> bool {
     match user.opcode() {
@@ -102,7 +158,6 @@ fn only_shifts_tag(user: Instruction<'_>) -> bool {
     if !matches!(user.opcode(), Opcode::LLVMAdd | Opcode::LLVMSub) {
         return false;
     }
-    let is_tag = |number: u64| is_no_address(number) && is_no_address(number.wrapping_neg());
     let mut users = user.users().into_iter().filter_map(Value::as_instruction);
     constant_of(user).is_some_and(is_tag) && users.all(ignores_moves)
 }

@@ -160,9 +160,8 @@ impl<'m, 'a> Search<'m, 'a> {
     }
 
     fn examine(&mut self, caller: Function<'m>) -> Result<()> {
-        let has_references = |call: &Call<'m>| {
-            call.signature().parts().into_iter().any(holds_references)
-        };
+        let has_references =
+            |call: &Call<'m>| call.signature().parts().into_iter().any(holds_references);
         let mut calls = caller.calls();
         calls.retain(|&call| matches!(Class::of(call), Class::Ordinary | Class::Leaf));
         calls.retain(|call| call.called_function().is_none_or(|callee| !callee.is_declaration()));
@@ -177,7 +176,8 @@ impl<'m, 'a> Search<'m, 'a> {
         for call in calls {
             let blamed = |error| blame(error, caller, call);
             let arguments = call.arguments().into_iter().enumerate();
-            let inside: Vec<_> = arguments.filter(|(_, each)| interior.contains(each)).map(|(i, _)| i).collect();
+            let inside: Vec<_> =
+                arguments.filter(|(_, each)| interior.contains(each)).map(|(i, _)| i).collect();
             if caller.collector().is_some() && Class::of(call) == Class::Ordinary {
                 inside.iter().try_for_each(|&index| self.pass(call, index)).map_err(blamed)?;
             }

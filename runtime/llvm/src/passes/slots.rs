@@ -11,7 +11,7 @@ use crate::analysis::derived::{moves_reference, pointers_from};
 use crate::analysis::liveness::{Crossing, Liveness};
 use crate::analysis::values;
 use crate::contract::{self, Class, MAX_VALUES};
-use crate::ir::{Block, Builder, Call, Function, Instruction, Module, Opcode, Value};
+use crate::ir::{Block, Builder, Call, CallPlan, Function, Instruction, Module, Opcode, Value};
 use crate::values::{REFERENCE_SPACE, WORD, is_reference};
 
 /// Up to this many references across one call are left to LLVM, which makes better code of them.
@@ -63,6 +63,7 @@ pub(crate) fn demote<'m>(module: Module<'m>, function: Function<'m>) {
     let liveness = Liveness::of(function, references.clone());
     let mut immortal = FxHashSet::default();
     if returns_twice {
+        save_callers_registers(module, function);
         let crossings = liveness.crossings(contract::returns_twice);
         immortal.extend(crossings.each.iter().map(|crossing| crossing.value));
     }
@@ -81,6 +82,13 @@ pub(crate) fn demote<'m>(module: Module<'m>, function: Function<'m>) {
     }
     let chosen: Vec<_> = references.into_iter().filter(|value| chosen.contains(value)).collect();
     move_to_frame(module, function, &liveness, &chosen, immortal);
+}
+
+/// A caller's reference may be in a callee-saved register, which `longjmp` sets back to what it
+/// was. Once it is saved in this frame, the collector updates it there and the epilogue restores it.
+fn save_callers_registers<'m>(module: Module<'m>, function: Function<'m>) {
+    let save_all = module.intrinsic("llvm.eh.unwind.init", &[]);
+    Builder::before(allocas::hoist(function)).call(&CallPlan::to(save_all, Vec::new()));
 }
 
 fn move_to_frame<'m>(

@@ -125,7 +125,8 @@ impl<'a> Plan<'a> {
         for section in file.elf_section_table().iter() {
             let target = section.sh_info(LittleEndian) as usize;
             let kind = section.sh_type(LittleEndian);
-            if matches!(kind, elf::SHT_REL | elf::SHT_CREL) {
+            // LLVM writes a profile's call graph with REL relocations, but that is not loaded.
+            if matches!(kind, elf::SHT_REL | elf::SHT_CREL) && plan.sections.contains_key(&target) {
                 bail!(BadCode, "the object has REL or CREL relocations; only RELA is supported");
             }
             let relocations = section.rela(LittleEndian, object).map_err(malformed)?;

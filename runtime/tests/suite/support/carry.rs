@@ -26,7 +26,8 @@ define void @collect_and_jump(ptr %to) noinline MANAGED {
 }
 "#;
 
-const SITE_CONVENTIONS: [&str; 5] = ["ccc", "fastcc", "coldcc", "preserve_mostcc", "preserve_allcc"];
+const SITE_CONVENTIONS: [&str; 5] =
+    ["ccc", "fastcc", "coldcc", "preserve_mostcc", "preserve_allcc"];
 const CALL_CONVENTIONS: [&str; 3] = ["swiftcc", "preserve_nonecc", "win64cc"];
 const LINK: i64 = 8;
 const FAR_OFFSET: i64 = 4096;
@@ -110,7 +111,8 @@ impl Carry {
     pub fn generate(rng: &mut Rng) -> Self {
         use Form::*;
         let vector = Vector(rng.choice([1, 2, 2, 3, 4, 8, 40]).unwrap());
-        let forms = [Reference, Interior, Raw, Address, Pair, Nested, vector, Boxed, Exchanged, Copied];
+        let forms =
+            [Reference, Interior, Raw, Address, Pair, Nested, vector, Boxed, Exchanged, Copied];
         let form = rng.choice(forms).unwrap();
         let pick = rng.choice([Pick::Select, Pick::Branch, Pick::Loop]).unwrap();
         let conventions = [&SITE_CONVENTIONS[..], &CALL_CONVENTIONS].concat();
@@ -119,7 +121,9 @@ impl Carry {
             0..2 => Route::Transition,
             2..5 => Route::Closure,
             5..9 => Route::Site(rng.choice(SITE_CONVENTIONS).unwrap()),
-            9..16 if form.can_be_returned() => Route::Through(rng.choice(conventions).unwrap(), inlining),
+            9..16 if form.can_be_returned() => {
+                Route::Through(rng.choice(conventions).unwrap(), inlining)
+            }
             16..19 => Route::Throw,
             19..21 => Route::Jump,
             21 => Route::Crowd,
@@ -167,14 +171,18 @@ impl Printer<'_> {
             Form::Reference | Form::Address | Form::Copied => object.into(),
             Form::Interior => self.field(object, FAR_OFFSET),
             Form::Raw => self.value(format!("addrspacecast REF {object} to ptr")),
-            Form::Pair => self.value(format!("insertvalue {ty} {{ i64 5, REF poison }}, REF {object}, 1")),
+            Form::Pair => {
+                self.value(format!("insertvalue {ty} {{ i64 5, REF poison }}, REF {object}, 1"))
+            }
             Form::Nested => self.value(format!("insertvalue {ty} undef, REF {object}, 1, 1, 0")),
             Form::Vector(lanes) => {
                 self.value(format!("insertelement {ty} poison, REF {object}, i32 {}", lanes - 1))
             }
             Form::Boxed => {
                 let address = self.value(format!("ptrtoint REF {object} to i64"));
-                let words = self.value(format!("insertelement <2 x i64> zeroinitializer, i64 {address}, i32 1"));
+                let words = self.value(format!(
+                    "insertelement <2 x i64> zeroinitializer, i64 {address}, i32 1"
+                ));
                 self.value(format!("inttoptr <2 x i64> {words} to {ty}"))
             }
             Form::Exchanged => {
@@ -198,7 +206,9 @@ impl Printer<'_> {
             Form::Interior => self.field(held, -FAR_OFFSET),
             Form::Pair => self.value(format!("extractvalue {ty} {held}, 1")),
             Form::Nested => self.value(format!("extractvalue {ty} {held}, 1, 1, 0")),
-            Form::Vector(lanes) => self.value(format!("extractelement {ty} {held}, i32 {}", lanes - 1)),
+            Form::Vector(lanes) => {
+                self.value(format!("extractelement {ty} {held}, i32 {}", lanes - 1))
+            }
             Form::Boxed => self.value(format!("extractelement {ty} {held}, i32 1")),
             Form::Exchanged => self.value(format!("extractvalue {ty} {held}, 0")),
         };
@@ -215,7 +225,9 @@ impl Printer<'_> {
 
     fn copy_to_local(&mut self, object: &str) -> String {
         let local = self.alloca("{ i64, REF }");
-        self.line(format!("call void @llvm.memcpy.p0.p1.i64(ptr {local}, REF {object}, i64 16, i1 false)"));
+        self.line(format!(
+            "call void @llvm.memcpy.p0.p1.i64(ptr {local}, REF {object}, i64 16, i1 false)"
+        ));
         // Reading one field makes SROA split the local.
         let value = self.value(format!("load i64, ptr {local}"));
         self.line(format!("store volatile i64 {value}, REF {object}"));
@@ -224,7 +236,9 @@ impl Printer<'_> {
 
     fn link_of_copy(&mut self, local: &str) -> String {
         let copy = self.value("call REF @scratch()".into());
-        self.line(format!("call void @llvm.memcpy.p1.p0.i64(REF {copy}, ptr {local}, i64 16, i1 false)"));
+        self.line(format!(
+            "call void @llvm.memcpy.p1.p0.i64(REF {copy}, ptr {local}, i64 16, i1 false)"
+        ));
         let field = self.field(&copy, LINK);
         self.value(format!("load volatile REF, REF {field}"))
     }
@@ -275,7 +289,8 @@ impl Printer<'_> {
                 error = self.value(format!("call i64 {code}()"));
             }
             Route::Site(convention) => {
-                let byte = self.value(format!("call {convention} signext i8 @minus_one() ID(4) BYTES(32)"));
+                let byte = self
+                    .value(format!("call {convention} signext i8 @minus_one() ID(4) BYTES(32)"));
                 let extended = self.value(format!("sext i8 {byte} to i32"));
                 let zero = self.value(format!("add i32 {extended}, 1"));
                 error = self.value(format!("zext i32 {zero} to i64"));

@@ -68,8 +68,8 @@ pub fn run(program: &Arc<Program>, object: Option<&[u8]>, plan: Plan) -> Outcome
     CURRENT.set(Some(machine.clone()));
     let code = object.map(|object| vm.load(object, &link(&vm, &machine)));
     if let Some(code) = &code {
-        let functions =
-            (0..program.functions.len()).map(|index| code.function(&program.symbol(index)).unwrap());
+        let functions = (0..program.functions.len())
+            .map(|index| code.function(&program.symbol(index)).unwrap());
         machine.compiled.set(functions.collect()).unwrap();
     }
     let first = machine.take(Value::Reference(machine.heap.allocate(17, 0)));
@@ -81,7 +81,8 @@ pub fn run(program: &Arc<Program>, object: Option<&[u8]>, plan: Plan) -> Outcome
 }
 
 fn link(vm: &Vm, machine: &Arc<Machine>) -> LoadOptions {
-    let [allocate, reenter, collect, native, scratch, miss, deopt] = [(); 7].map(|()| machine.clone());
+    let [allocate, reenter, collect, native, scratch, miss, deopt] =
+        [(); 7].map(|()| machine.clone());
     let parameters = [ValueType::I64, ValueType::Reference];
     let defined = [
         vm.runtime.define("step_allocate", &parameters, move |call| {
@@ -240,9 +241,9 @@ impl Machine {
             Op::Link(object) => self.take(Value::Reference(word_at(bits(object) + 8))),
             Op::Assumed => Value::I64(self.global.load(Relaxed)),
             Op::Guard => {
- self.is_the_step();
- return None;
- }
+                self.is_the_step();
+                return None;
+            }
             Op::Scratch(_) => return None,
             Op::Allocate(word, link, _) => {
                 self.step(mutator);

@@ -81,7 +81,12 @@ impl<'a> Printer<'a> {
         let (ty, parameters) = (function.result.name(), printer.list(0..function.parameters));
         format!(
             "define {ty} @{}({parameters}) {} MANAGED personality ptr @personality {{\n{}{}{} ret {ty} {result}\n}}\n{}",
-            program.symbol(index), function.attributes, printer.entry, function.prologue, printer.body, printer.helpers
+            program.symbol(index),
+            function.attributes,
+            printer.entry,
+            function.prologue,
+            printer.body,
+            printer.helpers
         )
     }
 
@@ -177,7 +182,7 @@ impl<'a> Printer<'a> {
             let result = self.value(format!(
                 "invoke {call} {state} to label %{label}.ok unwind label %{label}.pad"
             ));
-            self.line(format!("{label}.pad:\n landingpad token cleanup\n store volatile i64 0, REF %r1\n unreachable\n{label}.ok:"));
+            self.line(format!("{label}.pad:\n landingpad {{ ptr, i32 }} cleanup\n store volatile i64 0, REF %r1\n unreachable\n{label}.ok:"));
             result
         } else {
             self.value(format!("call {call} {state}"))

@@ -146,7 +146,12 @@ impl Function {
             let is_call = !later.is_empty() && calls.contains(&position);
             let callee =
                 is_call.then(|| if position == calls[0] { 0 } else { rng.usize(..later.len()) });
-            function.add(rng, size, callee.map(|at| (index + 1 + at, &later[at])), !later.is_empty());
+            function.add(
+                rng,
+                size,
+                callee.map(|at| (index + 1 + at, &later[at])),
+                !later.is_empty(),
+            );
         }
         function
     }
@@ -156,7 +161,13 @@ impl Function {
         self.registers.extend(result);
     }
 
-    fn add(&mut self, rng: &mut Rng, size: Size, callee: Option<(usize, &Function)>, may_reenter: bool) {
+    fn add(
+        &mut self,
+        rng: &mut Rng,
+        size: Size,
+        callee: Option<(usize, &Function)>,
+        may_reenter: bool,
+    ) {
         let registers = self.registers.clone();
         let pick = |rng: &mut Rng, ty| {
             let suitable = Vec::from_iter((0..registers.len()).filter(|&at| registers[at] == ty));
@@ -196,4 +207,3 @@ impl Function {
         self.push(op, result);
     }
 }
-
