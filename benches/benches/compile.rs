@@ -13,7 +13,8 @@ use stackmap_runtime::{Code, LoadOptions, Runtime};
 
 /// What a dynamic language makes of a run of expressions: cached loads, guards and cached calls.
 fn function<'ctx>(context: &'ctx Context, sites: u64) -> Module<'ctx> {
-    let (module, builder) = (context.create_module("sites"), context.create_builder());
+    let module = context.create_module("sites");
+    let builder = context.create_builder();
     let emitter = Emitter::new(&module, stackmap_llvm::Target::HOST);
     let (i64, reference) = (context.i64_type(), emitter.reference_type());
     let function = module.add_function("run", i64.fn_type(&[reference.into()], false), None);
@@ -37,6 +38,44 @@ fn function<'ctx>(context: &'ctx Context, sites: u64) -> Module<'ctx> {
     }
     builder.build_return(Some(&sum)).unwrap();
     module
+}
+
+/// A generated initialiser: `count` calls whose results are all stored at the end.
+fn initialiser<'ctx>(context: &'ctx Context, count: u64) -> Module<'ctx> {
+    let module = context.create_module("initialiser");
+    let builder = context.create_builder();
+    let emitter = Emitter::new(&module, stackmap_llvm::Target::HOST);
+    let reference = emitter.reference_type();
+    let allocate = emitter.runtime_function("allocate", reference.fn_type(&[], false)).unwrap();
+    let function = module.add_function("run", reference.fn_type(&[], false), None);
+    builder.position_at_end(context.append_basic_block(function, "entry"));
+    let new_object = || emitter.call(allocate).build_value(&builder).unwrap();
+    let objects: Vec<_> = (0..count).map(|_| new_object()).collect();
+    let array = new_object().into_pointer_value();
+    for (index, object) in (0..).zip(objects) {
+        let index = context.i64_type().const_int(index, false);
+        // SAFETY: one index suits any element type.
+        let element = unsafe { builder.build_gep(reference, array, &[index], "") }.unwrap();
+        builder.build_store(element, object).unwrap();
+    }
+    builder.build_return(Some(&array)).unwrap();
+    module
+}
+
+/// Four times the references, each live across four times the calls.
+fn growth(compiler: &Compiler, context: &Context) {
+    let [small, medium, large] = [100, 400, 1600].map(|count| initialiser(context, count));
+    let bytes = [&small, &medium, &large].map(|module| compiler.compile(module).unwrap().len());
+    println!("objects for 100, 400 and 1600 references: {bytes:?} bytes");
+    assert!(bytes.windows(2).all(|pair| pair[1] <= 6 * pair[0]));
+    let compiling = |module| repeat(move || compiler.compile(module).unwrap());
+    Comparison::new("Compile N references live across N calls", "function")
+        .contender("100", 1, compiling(&small))
+        .contender("400", 1, compiling(&medium))
+        .contender("1600", 1, compiling(&large))
+        .ratio("400", "100", Target::AtMost(6.0))
+        .ratio("1600", "400", Target::AtMost(6.0))
+        .run();
 }
 
 /// LLVM's optimiser, statepoint pass and code generator, with nothing of ours around them.
@@ -99,4 +138,6 @@ fn main() {
         .contender("100", 100, toolkit.check_and_load(&small, 100))
         .ratio("1000", "100", Target::AtMost(1.5))
         .run();
+
+    growth(&toolkit.compiler, &context);
 }

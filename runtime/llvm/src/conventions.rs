@@ -72,6 +72,7 @@ impl fmt::Display for Name {
 /// Whether LLVM can compile a call. x86-64 takes a convention that it does not know for C's.
 pub(crate) fn can_call(convention: u32, target: Target) -> bool {
     match (convention, target) {
+        (X86_INTERRUPT, _) => false,
         (_, Target::X86_64) | (SME_FROM_X0 | SME_FROM_X2, _) => true,
         (SME_FROM_X1, _) => cfg!(not(feature = "llvm19")),
         (ARM64EC_X64, _) => false,
@@ -106,11 +107,12 @@ pub(crate) fn at_site(convention: u32, target: Target) -> Option<Convention> {
 }
 
 /// Whether a statepoint can make such a call to compiled code. The callee must give its result
-/// where C's is, keep the frame pointer, and leave its arguments on the stack.
+/// where C's is, leave its arguments on the stack, and keep the frame and base pointers, from which
+/// roots are found.
 pub(crate) fn can_collect(convention: u32, target: Target) -> bool {
     match (convention, target) {
         (ANY_REG, _) => false,
-        (SWIFT | PRESERVE_NONE | WINDOWS, _) | (AARCH64_VECTOR, Target::Aarch64) => true,
+        (SWIFT | WINDOWS, _) | (AARCH64_VECTOR, Target::Aarch64) => true,
         _ => at_site(convention, target).is_some(),
     }
 }

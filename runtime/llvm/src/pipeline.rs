@@ -106,7 +106,7 @@ impl Pipeline<'_> {
             table::scan(draft, self.platform)
         })?;
         if self.options.verify_roots {
-            verify::roots(draft.module())?;
+            verify::roots(draft.module(), &table)?;
         }
         Ok(table)
     }

@@ -5,20 +5,38 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::contract::{self, Class, Operands};
-use crate::error::{Result, refuse};
+use crate::contract::{self, Class, DEFAULT_ID, Operands};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Block, Call, Function, Instruction, Layout, Module, Opcode, Shape, Value};
+use crate::table::Table;
 use crate::values::{WORD, holds_references, is_reference};
 
-pub(crate) fn roots(module: Module<'_>) -> Result<()> {
+struct Fault<'m> {
+    safepoint: Call<'m>,
+    message: String,
+}
+
+type Verdict<'m> = std::result::Result<(), Fault<'m>>;
+
+fn fault(safepoint: Call<'_>, message: impl Into<String>) -> Verdict<'_> {
+    Err(Fault { safepoint, message: message.into() })
+}
+
+pub(crate) fn roots(module: Module<'_>, table: &Table) -> Result<()> {
     let layout = Layout::of(module);
     for function in module.definitions() {
         let statepoints: Vec<_> = function.calls().into_iter().filter(is_statepoint).collect();
         if statepoints.is_empty() {
             continue;
         }
-        check_function(&layout, function, &statepoints)
-            .map_err(|error| error.in_function(function.name()))?;
+        if let Err(fault) = check_function(&layout, function, &statepoints) {
+            let record_id = contract::site_id(fault.safepoint);
+            let id = record_id.and_then(|id| table.entries.get(&id)).map(|entry| entry.id);
+            let error = Error::new(ErrorKind::UntrackedReference, fault.message);
+            return Err(error
+                .at_site(id.filter(|&id| id != DEFAULT_ID))
+                .in_function(function.name()));
+        }
     }
     Ok(())
 }
@@ -31,7 +49,7 @@ fn check_function<'m>(
     layout: &Layout,
     function: Function<'m>,
     statepoints: &[Call<'m>],
-) -> Result<()> {
+) -> Verdict<'m> {
     let graph = Graph::of(function);
     let all = function.parameters().chain(function.instructions().map(Instruction::value));
     let references = all.filter(|value| holds_references(value.ty()));
@@ -42,9 +60,9 @@ fn check_function<'m>(
             && !comes_from_constants(value)
         {
             let what = if holds_references(value.ty()) { "a reference" } else { "an address" };
-            return refuse_at(
+            return fault(
                 safepoint,
-                &format!(
+                format!(
                     "{what} (`{value}`) is used after this call without being relocated; keep \
                      the reference, and convert it after the call"
                 ),
@@ -57,11 +75,6 @@ fn check_function<'m>(
         check_operands(layout, statepoint, &addresses)?;
     }
     Ok(())
-}
-
-fn refuse_at(safepoint: Call<'_>, message: &str) -> Result<()> {
-    let refused = || refuse!(UntrackedReference, "{message}");
-    refused().map_err(|error: crate::Error| error.at_site(contract::site_id(safepoint)))
 }
 
 /// Whether the result may be computed from the bits of an operand, without reading memory.
@@ -232,12 +245,12 @@ fn allocas_with_references<'m>(function: Function<'m>) -> FxHashSet<Value<'m>> {
     allocas
 }
 
-fn check_frame_roots<'m>(statepoint: Call<'m>, roots: &FxHashSet<Value<'m>>) -> Result<()> {
+fn check_frame_roots<'m>(statepoint: Call<'m>, roots: &FxHashSet<Value<'m>>) -> Verdict<'m> {
     let live = statepoint.bundle(contract::GC_LIVE).unwrap_or_default();
     match roots.iter().find(|root| !live.contains(root)) {
-        Some(root) => refuse_at(
+        Some(root) => fault(
             statepoint,
-            &format!("`{root}` holds a reference, and is no root; allocate `ptr addrspace(1)`"),
+            format!("`{root}` holds a reference, and is no root; allocate `ptr addrspace(1)`"),
         ),
         None => Ok(()),
     }
@@ -248,9 +261,13 @@ fn check_operands<'m>(
     layout: &Layout,
     statepoint: Call<'m>,
     addresses: &FxHashSet<Value<'m>>,
-) -> Result<()> {
+) -> Verdict<'m> {
     let Some(operands) = Operands::of(statepoint, Class::Statepoint) else { return Ok(()) };
-    for value in operands.arguments.into_iter().chain(operands.live) {
+    let pointers = operands
+        .arguments
+        .into_iter()
+        .filter(|argument| is_reference(argument.ty()) || addresses.contains(argument));
+    for value in pointers.chain(operands.live) {
         let instruction = value.as_instruction();
         let is_interior = instruction.is_some_and(|each| {
             let is_tag = layout.constant_offset(each).is_some_and(|n| n.unsigned_abs() < WORD);
@@ -258,16 +275,16 @@ fn check_operands<'m>(
         });
         let is_raw = addresses.contains(&value) && matches!(value.ty().shape(), Shape::Pointer(_));
         if is_interior || is_raw {
-            return refuse_at(
+            return fault(
                 statepoint,
-                &format!(
+                format!(
                     "it is given a pointer into an object (`{value}`), which goes stale if it \
                      collects; pass the object and the offset"
                 ),
             );
         }
         if value.is_undefined() {
-            return refuse_at(statepoint, "it is given an undefined value; pass zero");
+            return fault(statepoint, "it is given an undefined value; pass zero");
         }
     }
     Ok(())

@@ -5,14 +5,17 @@
 mod caches;
 mod calls;
 mod compatibility;
+mod conventions;
 mod deopt;
 mod events;
 mod fork;
 mod generated;
 mod lazy;
+mod libcalls;
 mod loader;
 mod memory;
 mod races;
+mod repairs;
 mod roots;
 mod sites;
 mod soak;

@@ -4,7 +4,7 @@ use crate::Target;
 use crate::contract::Class;
 use crate::conventions::{self, Name};
 use crate::error::{Result, refuse};
-use crate::ir::{Call, Function, Instruction, Type};
+use crate::ir::{Block, Call, Function, Instruction, Opcode, Type};
 
 /// The stack's own alignment. More than this takes a frame pointer.
 const STACK_ALIGNMENT: u32 = 16;
@@ -95,7 +95,7 @@ fn check_frame_pointer(function: Function<'_>, calls: &[Call<'_>], target: Targe
         refuse!(
             UnsupportedFrame,
             "{} passes an argument in the frame pointer, which a stackmap, a patchpoint or an \
-             unusual `alloca` needs; use tailcc or preserve_nonecc",
+             unusual `alloca` needs; use ccc",
             Name(convention)
         );
     }
@@ -107,21 +107,30 @@ fn check_frameless(function: Function<'_>, calls: &[Call<'_>], target: Target) -
     if target != Target::Aarch64 || function.convention() != conventions::GHC {
         return Ok(());
     }
-    let returns_here = |call: &Call<'_>| match Class::of(*call) {
-        Class::Leaf => is_real(*call) && !call.is_tail(),
-        Class::Ordinary => function.collector().is_some() || !call.is_tail(),
+    let needs_frame = |call: &Call<'_>| match Class::of(*call) {
+        Class::Leaf => is_real(*call) && !is_last(*call),
+        Class::Ordinary => function.collector().is_some() || !is_last(*call),
         _ => true,
     };
-    // Code that ends in tail calls alone, as GHC's does, needs no return address.
-    let is_plain_return = |each: Instruction<'_>| each.is_plain_return();
-    let returns = function.instructions().any(is_plain_return);
-    if calls.iter().any(returns_here) && (returns || function.collector().is_some()) {
+    // Code that always ends in a tail call, as GHC's does, never needs its return address.
+    let follows_call =
+        |block: Block<'_>| block.instructions().filter_map(|each| each.as_call()).any(is_last);
+    let mut exits = function.blocks().filter(|block| block.last().opcode() == Opcode::LLVMRet);
+    let returns = function.collector().is_some() || !exits.all(follows_call);
+    if returns && calls.iter().any(needs_frame) {
         refuse!(
             UnsupportedFrame,
-            "a function of {} has no frame on {target}, so it can make only tail calls; use \
-             tailcc or preserve_nonecc",
+            "a function of {} has no frame on {target}, so it can make only tail calls; use ccc",
             Name(conventions::GHC)
         );
     }
     Ok(())
+}
+
+/// Whether this is a tail call whose result, if any, the function returns at once.
+fn is_last(call: Call<'_>) -> bool {
+    let is_return = |next: Instruction<'_>| {
+        next.opcode() == Opcode::LLVMRet && next.operands().all(|result| result == call.value())
+    };
+    call.is_tail() && call.next().is_some_and(is_return)
 }

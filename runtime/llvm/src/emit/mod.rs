@@ -1,6 +1,7 @@
 //! Builds sites through inkwell.
 
 mod build;
+mod casts;
 mod site;
 
 pub use site::{Convention, SiteBuilder};

@@ -54,15 +54,6 @@ impl<'m> Instruction<'m> {
         self.is(LLVMIsACastInst) && is_pointer(self.operand(0)) && !is_pointer(self.value())
     }
 
-    /// Whether this is a `ret` that no tail call comes before.
-    pub(crate) fn is_plain_return(self) -> bool {
-        // SAFETY: the instruction is live and in a block.
-        let previous = unsafe { LLVMGetPreviousInstruction(self.raw()) };
-        let follows_tail_call = !previous.is_null()
-            && Value::new(previous).as_call().is_some_and(|call| call.is_tail());
-        self.opcode() == Opcode::LLVMRet && !follows_tail_call
-    }
-
     /// For a load or store, the value and its address.
     pub(crate) fn as_access(self) -> Option<(Value<'m>, Value<'m>)> {
         match self.opcode() {

@@ -8,6 +8,7 @@ mod hazards;
 mod linking;
 mod optimiser;
 mod rewrite;
+mod soundness;
 mod support;
 mod table;
 mod types;

@@ -28,7 +28,7 @@ define void @collect_and_jump(ptr %to) noinline MANAGED {
 
 const SITE_CONVENTIONS: [&str; 5] =
     ["ccc", "fastcc", "coldcc", "preserve_mostcc", "preserve_allcc"];
-const CALL_CONVENTIONS: [&str; 3] = ["swiftcc", "preserve_nonecc", "win64cc"];
+const CALL_CONVENTIONS: [&str; 2] = ["swiftcc", "win64cc"];
 const LINK: i64 = 8;
 const FAR_OFFSET: i64 = 4096;
 /// Enough references across enough calls that the compiler keeps them in the frame.

@@ -79,6 +79,10 @@ impl Heap {
 }
 
 impl State {
+    pub fn live_objects(&self) -> usize {
+        self.live.len()
+    }
+
     /// About how much memory the collector itself holds.
     pub fn bytes(&self) -> isize {
         let objects = self.live.len() + self.dead.len();
