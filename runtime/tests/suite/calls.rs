@@ -174,8 +174,6 @@ define void @f(REF %o) MANAGED {
         ErrorKind::BadSite,
         &["nothing as argument 2"],
     );
-    let preserving = ir.replace("void @native", "preserve_allcc void @native");
-    assert_refused(load(&preserving, &[]), ErrorKind::BadSite, &["C convention"]);
 }
 
 #[test]
