@@ -22,8 +22,8 @@ impl Barrier {
     pub(crate) fn run(self) -> Result<(), Error> {
         match self {
             // A sandbox may be entered after detection.
-            Self::Membarrier => os::membarrier().or_else(|_| os::visit_every_processor()),
-            Self::Migration => os::visit_every_processor(),
+            Self::Membarrier => os::membarrier().or_else(|_| os::interrupt_every_processor()),
+            Self::Migration => os::interrupt_every_processor(),
         }
     }
 }

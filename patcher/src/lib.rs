@@ -32,7 +32,7 @@ mod table;
 pub use barrier::Barrier;
 pub use batch::{Batch, Patcher, Program};
 pub use error::Error;
-pub use memory::{Block, CodeSpace, Mapping, Reach, Text};
+pub use memory::{Block, CodeSpace, Mapping, OpenPages, Reach, Text};
 pub use program::{
     Case, Field, Guard, Operand, Operands, Outcome, Store, Subject, Transition, Width,
 };

@@ -69,6 +69,13 @@ impl Patcher {
         Ok(self.readers.add_current())
     }
 
+    /// Completes a [`Reader::enter`] of the current thread that said no.
+    pub fn let_in(&mut self, reader: &Reader) {
+        self.readers.let_in(reader);
+        // It has missed the barriers since it was locked out.
+        crate::os::serialize();
+    }
+
     /// Forgets a reader.
     ///
     /// # Safety
@@ -86,7 +93,7 @@ impl Patcher {
     }
 
     /// Makes all code written so far, and all gates moved so far, visible to every thread. This is
-    /// also a full memory barrier on each of them.
+    /// also a full memory barrier on each that may run a site before it next takes the writer lock.
     pub fn synchronize(&mut self) -> Result<(), Error> {
         if self.readers.any_other() {
             return self.barrier();
@@ -127,10 +134,11 @@ impl Patcher {
     }
 
     fn barrier(&mut self) -> Result<(), Error> {
+        self.readers.before_barrier();
         self.barrier.run()?;
         #[cfg(test)]
         self.log.push(tests::Event::Barrier);
-        self.readers.mark_visible(self.committed);
+        self.readers.after_barrier(self.committed);
         Ok(())
     }
 }
@@ -288,15 +296,15 @@ impl Batch<'_> {
 
     /// Adds a key that the table does not have.
     pub fn insert(&mut self, table: &mut Table, key: u64, words: [u64; 3]) {
-        if let Some(old) = table.insert(key, words) {
+        if let Some(old) = table.insert(key, words, self.left) {
             self.retire(old);
         }
     }
 
-    /// Replaces all of the table's entries.
-    pub fn replace(&mut self, table: &mut Table, entries: &[(u64, [u64; 3])]) {
-        let old = table.replace(entries);
-        self.retire(old);
+    /// Removes a key that the table has. No lookup finds it after the next barrier.
+    pub fn remove(&mut self, table: &mut Table, key: u64) {
+        let batch = if self.alone { 0 } else { self.patcher.committed + 1 };
+        table.remove(key, batch);
     }
 
     /// Drops `garbage` once no thread can be in code that this batch or an earlier one closed off.

@@ -122,7 +122,7 @@ fn a_body_is_not_rewritten_while_a_thread_may_be_in_it() {
     let reader = rig.other_reader();
     rig.install(1, 2).unwrap();
     let (_, body) = rig.bytes();
-    reader.enter();
+    assert!(reader.enter());
     for target in 3..8 {
         rig.install(1, target).unwrap();
         assert!(rig.sites[0].is_displaced());
@@ -153,7 +153,7 @@ fn stubs_are_freed_only_once_every_thread_has_left_them() {
     let reader = rig.other_reader();
     rig.install(1, 2).unwrap();
     let with_one_stub = rig.space.used();
-    reader.enter();
+    assert!(reader.enter());
     (3..8).for_each(|target| rig.install(1, target).unwrap());
     assert_eq!(rig.patcher.waiting(), 5);
 
@@ -162,7 +162,7 @@ fn stubs_are_freed_only_once_every_thread_has_left_them() {
     assert_eq!(rig.patcher.waiting(), 1, "no barrier has followed the last gate");
     rig.patcher.synchronize().unwrap();
     // A thread that enters now cannot reach any of them.
-    reader.enter();
+    assert!(reader.enter());
     drop(rig.patcher.batch());
     assert_eq!((rig.patcher.waiting(), rig.space.used()), (0, with_one_stub));
 }
@@ -188,4 +188,21 @@ fn a_failed_install_leaves_the_site_as_it_was() {
     let _rest = rig.space.code(4096 - rig.space.used(), 16, &near).unwrap();
     assert!(matches!(rig.install(1, 3), Err(Error::OverLimit { .. })));
     assert_eq!((rig.bytes(), rig.events(), rig.sites[0].stub()), (before, vec![], None));
+}
+
+#[test]
+fn an_idle_thread_is_locked_out_until_it_asks() {
+    let mut rig = Rig::new(false);
+    let reader = rig.other_reader();
+    (2..8).for_each(|target| rig.install(1, target).unwrap());
+    rig.events();
+    rig.install(1, 8).unwrap();
+    assert_eq!(rig.events(), [Write]);
+
+    assert!(!reader.enter());
+    rig.patcher.let_in(&reader);
+    for target in 9..20 {
+        rig.install(1, target).unwrap();
+        assert_eq!(rig.events(), [Write, Fence, Gate]);
+    }
 }

@@ -1,4 +1,15 @@
 //! AArch64. `x16`, `x17`, `x30` and the flags are scratch.
+//!
+//! Arm may run a load before an earlier one, even past a branch that depends on the earlier. So
+//! each reader here is ordered by a barrier or by a dependency:
+//!
+//! | The later read | Comes after | Because of |
+//! |---|---|---|
+//! | anything that follows a guard on an object's word | that word | a load barrier; see [`order_after_guard`] |
+//! | a table's slots | its cell, written last | the slot's address depends on the cell |
+//! | a slot's words | its key, written last | the key is loaded with acquire |
+//! | a field through a pointer | the pointer | the field's address depends on it |
+//! | the code that a jump through data reaches | the word of data | the code was written before a barrier on every thread, and the word after it |
 
 use super::{Code, Isa, Target};
 use crate::program::mask_of;
@@ -17,6 +28,7 @@ const FIRST_VECTOR: u16 = 64;
 const NOP: u32 = 0xd503_201f;
 const JUMP_X16: u32 = 0xd61f_0200;
 const STORE_BARRIER: u32 = 0xd503_3abf;
+const LOAD_BARRIER: u32 = 0xd503_39bf;
 const IF_EQUAL: u32 = 0x5400_0000;
 const IF_NOT_EQUAL: u32 = 0x5400_0001;
 const ADD: u32 = 0x8b00_0000;
@@ -117,6 +129,14 @@ fn order_transition(code: &mut Code, case: &Case) {
     }
 }
 
+/// The reader's half of [`order_transition`]. An acquiring load would be lighter, but faults on a
+/// word that is not aligned.
+fn order_after_guard(code: &mut Code, subject: Subject) {
+    if let Subject::Word(..) = subject {
+        put(code, LOAD_BARRIER);
+    }
+}
+
 impl Isa for AArch64 {
     const BRANCH: usize = 4;
     const REACH: usize = (1 << 27) - 64;
@@ -211,6 +231,7 @@ impl Isa for AArch64 {
             op(code, sized(SUBTRACT_AND_COMPARE, bytes), ZERO, subject, X17);
         }
         branch_to_next(code, IF_NOT_EQUAL);
+        order_after_guard(code, guard.subject);
     }
 
     fn act(code: &mut Code, case: &Case, operands: &Operands) {
@@ -269,6 +290,7 @@ impl Isa for AArch64 {
         op(code, sized(SUBTRACT_AND_COMPARE, bytes), ZERO, X30, key);
         let back = next_slot.wrapping_sub(code.bytes.len()) as u32;
         put(code, IF_NOT_EQUAL | (back >> 2 & 0x7_ffff) << 5);
+        order_after_guard(code, subject);
 
         let locate = |code: &mut Code, field: Field, offset_at: i32| {
             let base = base_of(code, field, operands, X17);

@@ -1,6 +1,7 @@
 //! Best-fit bookkeeping of the free bytes in one chunk.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 #[derive(Debug, Default)]
 pub(super) struct FreeList {
@@ -40,6 +41,10 @@ impl FreeList {
 
     pub(super) fn largest(&self) -> usize {
         self.by_len.last().map_or(0, |&(len, _)| len)
+    }
+
+    pub(super) fn holes_of_at_least(&self, least: usize) -> impl Iterator<Item = Range<usize>> {
+        self.by_len.range((least, 0)..).map(|&(len, start)| start..start + len)
     }
 
     fn insert(&mut self, start: usize, len: usize) {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::pool;
+use super::OpenPages;
 use crate::{Error, os};
 
 /// A range of mapped code, and the way to write to it.
@@ -13,11 +13,12 @@ pub struct Text {
     start: usize,
     len: usize,
     alias_distance: Option<usize>,
+    is_guarded: bool,
 }
 
 impl Text {
     pub(super) fn new(start: usize, len: usize, alias_distance: Option<usize>) -> Self {
-        Self { start, len, alias_distance }
+        Self { start, len, alias_distance, is_guarded: false }
     }
 
     /// Code that someone else mapped as readable and executable. Each write makes its pages
@@ -29,6 +30,20 @@ impl Text {
     /// Code that someone else mapped as writable too. Its protection is never changed.
     pub fn writable(addresses: Range<usize>) -> Self {
         Self::new(addresses.start, addresses.len(), Some(0))
+    }
+
+    /// Says whether its pages have AArch64's `PROT_BTI`, which they then keep.
+    #[must_use]
+    pub fn guarded(self, is_guarded: bool) -> Self {
+        Self { is_guarded, ..self }
+    }
+
+    pub(super) fn is_guarded(&self) -> bool {
+        self.is_guarded
+    }
+
+    pub(super) fn must_be_opened(&self) -> bool {
+        self.alias_distance.is_none() && self.len > 0
     }
 
     /// The addresses at which the code runs.
@@ -44,7 +59,7 @@ impl Text {
         assert!(
             self.start <= part.start && part.start <= part.end && part.end <= self.addresses().end
         );
-        Self::new(part.start, part.len(), self.alias_distance)
+        Self { start: part.start, len: part.len(), ..*self }
     }
 
     /// The bytes.
@@ -100,10 +115,9 @@ impl Text {
         if let Some(distance) = self.alias_distance {
             change(with_exposed_provenance_mut(self.start.wrapping_add(distance)));
         } else if self.len > 0 {
-            // Two writers may share a page, and one must not close it under the other.
-            let _one_at_a_time = pool::lock();
-            // SAFETY: the caller's promise, and the lock.
-            unsafe { os::while_writable(self.addresses(), || change(code)) }?;
+            // SAFETY: the caller's promise.
+            let _open = unsafe { OpenPages::new([*self]) }?;
+            change(code);
         }
         // SAFETY: the caller's promise.
         unsafe { os::flush_instruction_cache(self.addresses()) };

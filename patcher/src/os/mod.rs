@@ -5,9 +5,9 @@
 mod memory;
 mod processors;
 
-pub(crate) use memory::{Access, SharedMemory, View, while_writable};
+pub(crate) use memory::{Access, SharedMemory, View, free_addresses, page_size, protect_code};
 pub(crate) use processors::{
-    enable_membarrier, flush_instruction_cache, membarrier, serialize, visit_every_processor,
+    enable_membarrier, flush_instruction_cache, interrupt_every_processor, membarrier, serialize,
 };
 
 /// Has the forking thread run these around every `fork`, outside any that were given earlier.

@@ -18,13 +18,18 @@ pub(crate) fn membarrier() -> Result<(), Error> {
         .map_err(failed("membarrier"))
 }
 
-/// Runs this thread on each processor in turn, which interrupts whatever ran there.
-pub(crate) fn visit_every_processor() -> Result<(), Error> {
+/// For hosts without [`membarrier`]: runs this thread on each processor in turn, which interrupts
+/// whatever ran there.
+pub(crate) fn interrupt_every_processor() -> Result<(), Error> {
     let visit = || {
         let original = sched_getaffinity(None)?;
         let visited = visit_all_allowed();
         sched_setaffinity(None, &original).and(visited)
     };
+    // gVisor only records a thread's affinity, and moves nothing. It has no `membarrier` that
+    // promises to discard instructions, but its plain one does interrupt, which has that effect.
+    let _ = rustix::thread::membarrier(MembarrierCommand::RegisterPrivateExpedited)
+        .and_then(|()| rustix::thread::membarrier(MembarrierCommand::PrivateExpedited));
     visit().map_err(failed("sched_setaffinity, in place of membarrier,"))
 }
 
@@ -44,8 +49,13 @@ fn visit_all_allowed() -> rustix::io::Result<()> {
 }
 
 /// Makes this thread discard what it has fetched. The x86 manuals ask for that when code is written
-/// through another address. On AArch64, the cache maintenance of each write has done it.
+/// through another address, and both architectures' when another thread wrote it.
 pub(crate) fn serialize() {
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: it only drains the pipeline.
+    unsafe {
+        std::arch::asm!("isb", options(nostack, preserves_flags));
+    }
     #[cfg(target_arch = "x86_64")]
     // SAFETY: it returns to the next instruction with the same segments, flags and stack pointer.
     // `cpuid` would do, but costs microseconds in a virtual machine.

@@ -8,6 +8,7 @@ use crate::encode::aarch64::AArch64;
 use crate::program::mask_of;
 
 const ZERO: u16 = 31;
+const INNER_SHAREABLE_LOADS: u8 = 0b1001;
 const INNER_SHAREABLE_STORES: u8 = 0b1010;
 
 impl Interpreted for AArch64 {
@@ -80,6 +81,7 @@ impl Step<'_> {
         match opcode {
             HINT if operands[..2] == [Operand::ControlReg(0), Operand::Immediate(0)] => {}
             DMB(INNER_SHAREABLE_STORES) => self.machine.effects.push(Effect::Fence),
+            DMB(INNER_SHAREABLE_LOADS) => self.machine.fenced_reads = self.machine.reads.clone(),
             LDR | LDUR | LDAR | LDRB | LDURB | LDRH | LDURH => {
                 let value = self.machine.load(self.read(operands[1]), size());
                 self.write(operands[0], value);

@@ -43,6 +43,8 @@ pub(super) struct Machine {
     /// Every other byte holds noise that depends on its address.
     memory: BTreeMap<u64, u8>,
     pub(super) reads: BTreeSet<u64>,
+    /// The reads that nothing later can pass, because a load barrier has followed them.
+    pub(super) fenced_reads: BTreeSet<u64>,
     pub(super) effects: Vec<Effect>,
     pub(super) pushed: Vec<u64>,
     /// A call to this is followed. Any other ends the run.
@@ -51,8 +53,18 @@ pub(super) struct Machine {
 
 impl Machine {
     pub(super) fn new(registers: [u64; 96]) -> Self {
-        let (memory, reads, effects, pushed) = Default::default();
-        Self { registers, pc: 0, equal: None, memory, reads, effects, pushed, routine: None }
+        let (memory, reads, fenced_reads, effects, pushed) = Default::default();
+        Self {
+            registers,
+            pc: 0,
+            equal: None,
+            memory,
+            reads,
+            fenced_reads,
+            effects,
+            pushed,
+            routine: None,
+        }
     }
 
     pub(super) fn register(&self, register: u16) -> u64 {

@@ -47,6 +47,11 @@ pub(super) fn run<'a, I: Interpreted>(
 ) -> Option<Ending> {
     let mut holds = |it: &Guard| subject(machine, operands, it.subject) & it.mask == it.value;
     let case = cases.into_iter().find(|case| case.guards.iter().all(&mut holds))?;
+    for guard in case.guards.iter().filter(|_| I::NEEDS_FENCES) {
+        if let Subject::Word(index, offset, _) = guard.subject {
+            machine.fenced_reads.insert(address(machine, operands, index, offset));
+        }
+    }
     if let Some(store) = case.store {
         let to = locate(machine, operands, store.field);
         let value = argument(machine, operands, store.value);

@@ -133,6 +133,7 @@ impl Layout {
             assert_eq!(found, before, "register {register} changed; {context}");
         }
         assert_eq!(actual.effects, model.effects, "{context}");
+        assert!(actual.fenced_reads.is_superset(&model.fenced_reads), "{context}");
         assert!(actual.pushed.is_empty(), "{context}");
         actual.reads.retain(|address| !model.reads.contains(address));
         assert!(actual.reads.is_subset(&scene.table_bytes), "it reads too much; {context}");
@@ -217,11 +218,11 @@ fn tabulate(scene: &mut Scene, family: &[Case]) -> (Case, Table) {
     for case in family {
         let (shared, key, words) = case.split(&scene.operands).unwrap();
         assert_eq!(shared, form);
-        table.insert(key, words);
+        table.insert(key, words, 0);
     }
-    let slots = table.replace(&[]);
+    let slots = table.slots();
     // SAFETY: a slot is four words with no padding, and nothing else refers to these any more.
-    let bytes = unsafe { std::slice::from_raw_parts(slots.as_ptr().cast(), size_of_val(&*slots)) };
+    let bytes = unsafe { std::slice::from_raw_parts(slots.as_ptr().cast(), size_of_val(slots)) };
     let address = scene.rng.u64(1 << 40..1 << 46) & !31;
     for (start, contents) in [(table.cell() as u64, &address.to_le_bytes()[..]), (address, bytes)] {
         scene.machine.fill(start, contents);
