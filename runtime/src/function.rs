@@ -1,7 +1,33 @@
+//! Handles to what can be called.
+
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::error::{Result, bail};
+
+/// Whether a module or stub may still be entered, and if not, which thread ended that.
+#[derive(Debug, Default)]
+pub(crate) struct Liveness {
+    ended_by: AtomicUsize,
+}
+
+impl Liveness {
+    #[inline]
+    pub(crate) fn is_live(&self) -> bool {
+        self.ended_by.load(Ordering::Acquire) == 0
+    }
+
+    /// Call it under the writer lock.
+    pub(crate) fn end(&self) {
+        self.ended_by.store(this_thread(), Ordering::SeqCst);
+    }
+}
+
+/// Not zero, and unique among living threads.
+fn this_thread() -> usize {
+    thread_local!(static ANCHOR: u8 = const { 0 });
+    ANCHOR.with(|anchor| std::ptr::from_ref(anchor).addr())
+}
 
 /// Something to call: a function of loaded code, a runtime function or a lazy stub.
 ///
@@ -9,18 +35,18 @@ use crate::error::{Result, bail};
 #[derive(Clone, Debug)]
 pub struct Function {
     address: usize,
-    is_live: Option<Arc<AtomicBool>>,
+    liveness: Option<Arc<Liveness>>,
 }
 
 impl Function {
-    pub(crate) fn new(address: usize, is_live: Arc<AtomicBool>) -> Self {
-        Self { address, is_live: Some(is_live) }
+    pub(crate) fn new(address: usize, liveness: Arc<Liveness>) -> Self {
+        Self { address, liveness: Some(liveness) }
     }
 
     /// The function at `address`. Nothing notices if it is unloaded.
     #[inline]
     pub fn from_address(address: usize) -> Self {
-        Self { address, is_live: None }
+        Self { address, liveness: None }
     }
 
     /// Its address, which is valid until its code is dropped or invalidated.
@@ -41,9 +67,25 @@ impl Function {
         Ok(self.address)
     }
 
+    /// Whether it knows when its code has gone.
+    pub(crate) fn is_watched(&self) -> bool {
+        self.liveness.is_some()
+    }
+
+    pub(crate) fn was_ended_by_this_thread(&self) -> bool {
+        let ended_by = self.liveness.as_ref().map(|it| it.ended_by.load(Ordering::Relaxed));
+        ended_by == Some(this_thread())
+    }
+
+    /// Unlike `==`, this tells a function from a later one at the same address.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let flag = |function: &Self| function.liveness.as_ref().map(Arc::as_ptr);
+        self == other && flag(self) == flag(other)
+    }
+
     #[inline]
     pub(crate) fn is_live(&self) -> bool {
-        self.is_live.as_ref().is_none_or(|is_live| is_live.load(Ordering::Acquire))
+        self.liveness.as_ref().is_none_or(|liveness| liveness.is_live())
     }
 }
 

@@ -1,3 +1,5 @@
+//! The settings of a runtime.
+
 use stackmap_patcher::{Barrier, Mapping};
 
 /// The settings of a [`Runtime`](crate::Runtime).
@@ -11,6 +13,7 @@ pub struct Options {
     pub(crate) code_limit: usize,
     pub(crate) perf_map: bool,
     pub(crate) gdb: bool,
+    pub(crate) checked: bool,
 }
 
 impl Default for Options {
@@ -23,6 +26,7 @@ impl Default for Options {
             code_limit: usize::MAX,
             perf_map: false,
             gdb: false,
+            checked: false,
         }
     }
 }
@@ -68,5 +72,12 @@ impl Options {
     /// Show loaded objects to GDB. To set breakpoints in them, also use [`Mapping::Private`].
     pub fn gdb(self, gdb: bool) -> Self {
         Self { gdb, ..self }
+    }
+
+    /// For a VM's own tests: turn into errors the mistakes that otherwise give wrong results.
+    /// Replies, cases and roots are compared with the site table, and a loop that could run on
+    /// after its assumption has failed is refused. Everything is slower.
+    pub fn checked(self, checked: bool) -> Self {
+        Self { checked, ..self }
     }
 }

@@ -100,13 +100,13 @@ impl LoadOptions {
     }
 
     fn resolve(&self, core: &Core, name: &str) -> Option<Callee> {
-        let functions = core.functions.load();
-        let defined = functions.get(name);
+        let writer = core.lock();
+        let defined = writer.functions.get(name);
         let thunk = defined.map(|defined| defined.thunk.addresses().start);
         let guard = (name == "__llvm_deoptimize").then_some(core.thunks.guard);
         let address = self.symbols.get(name).copied().or(thunk).or(guard)?;
         let defined = defined.filter(|_| thunk == Some(address));
-        Some(Callee { address, parameters: defined.map(|defined| defined.parameters.clone()) })
+        Some(Callee { address, function: defined.map(|defined| defined.function.clone()) })
     }
 }
 
@@ -170,13 +170,15 @@ unsafe fn publish(
         has_miss_handler: options.handlers.miss.is_some(),
         callee_named: &|name| options.resolve(core, name),
     };
+    // SAFETY: `module` outlives it.
+    let _open = unsafe { module.open_sites() }?;
     // SAFETY: the caller's promise.
     let (prepared, sites) = unsafe { preparer.prepare(&module) }?;
     let has_own_unwind_tables = !image.is_foreign() && !image.eh_frame.is_empty();
     // SAFETY: the module has read the section, the loader ended it with a zero, and `Loaded` drops
     // the registration before the module.
-    let unwinder =
-        has_own_unwind_tables.then(|| unsafe { UnwindRegistration::new(image.eh_frame) });
+    let unwinder = has_own_unwind_tables
+        .then(|| unsafe { UnwindRegistration::new(image.eh_frame, module.frame_entries()) });
     let notices = Notices { _unwinder: unwinder, _gdb: gdb };
     // If it is refused, it must be dropped after the lock is released.
     let mut unpublished = Some(Loaded::new(module.clone(), prepared, notices));

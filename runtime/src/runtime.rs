@@ -11,8 +11,9 @@ use crate::cache::{Case, Key, MOST_CASES};
 use crate::code::{Assumption, Code, Site, add_case};
 use crate::error::{Cause, Error, Result, bail, error};
 use crate::function::Function;
-use crate::handlers::{Call, LazyStub, Reply, make_thunks, runtime_function_thunk};
+use crate::handlers::{Call, Closure, LazyStub, Reply, make_thunks};
 use crate::image::{Linked, jit_image};
+use crate::module::RuntimeFunction;
 use crate::options::Options;
 use crate::publish::{self, LoadOptions};
 use crate::state::{Core, Defined};
@@ -181,7 +182,8 @@ impl Runtime {
 
     /// Defines a function that managed code calls by `name`, with the C convention, and that may
     /// collect. The references among its `parameters` are roots while it runs. Code with a site
-    /// table is refused if it disagrees about which those are.
+    /// table is refused if it disagrees about which those are. If it passes further references after
+    /// them, those are roots too.
     ///
     /// It lives as long as the runtime, so a handler that holds the runtime keeps both forever.
     ///
@@ -204,19 +206,20 @@ impl Runtime {
         parameters: &[ValueType],
         handler: impl Fn(&Call<'_>) -> R + Send + Sync + 'static,
     ) -> Result<Function> {
-        let thunk = runtime_function_thunk(&self.0.space, parameters, handler)
-            .map_err(|error| error.about(format_args!("runtime function {name:?}")))?;
+        let function = Arc::new(Closure { parameters: parameters.into(), handler });
+        let thunk = function.clone().thunk(&self.0.space, parameters);
+        let thunk =
+            thunk.map_err(|error| error.about(format_args!("runtime function {name:?}")))?;
         let addresses = thunk.addresses();
-        let defined = Arc::new(Defined { thunk, parameters: parameters.into() });
-        self.0.write(|writer| {
-            let mut functions = (**self.0.functions.load()).clone();
-            if functions.insert(name.into(), defined.clone()).is_some() {
-                bail!(Symbol, "the runtime function {name:?} is already defined");
-            }
-            writer.synchronize();
-            self.0.functions.store(functions.into());
-            Ok(())
-        })?;
+        let mut writer = self.0.lock();
+        if writer.functions.contains_key(name) {
+            // The closure must not be dropped under the lock.
+            drop(writer);
+            bail!(Symbol, "the runtime function {name:?} is already defined");
+        }
+        writer.synchronize();
+        writer.functions.insert(name.into(), Defined { thunk, function });
+        drop(writer);
         if let Some(perf_map) = &self.0.perf_map {
             perf_map.add(addresses.clone(), format_args!("thunk to {name}"));
         }
@@ -228,8 +231,8 @@ impl Runtime {
     /// next call tries again.
     ///
     /// It may collect: the references among `parameters` are roots meanwhile. The list may stop
-    /// after the last reference. It should not run other stubs: as with any two locks, two threads
-    /// that each wait for the other's compiler wait forever.
+    /// after the last reference. If two threads would each wait for the other's compiler, one of
+    /// the calls fails.
     ///
     /// # Errors
     /// As [`define`](Self::define).
@@ -299,7 +302,7 @@ impl Runtime {
             code_bytes: self.0.space.used(),
             modules: writer.modules.len(),
             retired_modules: writer.retired.len(),
-            threads: writer.threads.len(),
+            threads: writer.members.len(),
         }
     }
 }

@@ -43,6 +43,7 @@ impl Value {
     }
 
     /// Its type.
+    #[inline]
     pub fn ty(&self) -> ValueType {
         match *self {
             Self::I1(_) => ValueType::I1,
@@ -168,5 +169,26 @@ pub(crate) fn type_of_size(bytes: u16) -> ValueType {
         32 => ValueType::Vector32,
         64 => ValueType::Vector64,
         _ => ValueType::I64,
+    }
+}
+
+/// For checked mode: whether code that wants one type can use a value that was given as another.
+/// An integer may stand for a pointer or a reference, since VMs keep those as tagged words.
+pub(crate) fn suits(given: ValueType, bits: u64, wanted: ValueType) -> bool {
+    use ValueType::*;
+    let is_integer = |ty| matches!(ty, I1 | I8 | I16 | I32 | I64);
+    match wanted {
+        _ if given == wanted => true,
+        Opaque => true,
+        I1 => is_integer(given) && bits <= 1,
+        I8 | I16 | I32 => {
+            let unused = 64 - 8 * byte_size(wanted);
+            let sign_extended = |bits: u64, unused| ((bits << unused) as i64 >> unused) as u64;
+            let value = sign_extended(bits, 64 - 8 * byte_size(given).min(8));
+            is_integer(given)
+                && (bits << unused >> unused == bits || sign_extended(value, unused) == value)
+        }
+        I64 | Pointer | Reference => is_integer(given) || given == Pointer && wanted != Reference,
+        _ => is_vector(given) && is_vector(wanted) && byte_size(given) == byte_size(wanted),
     }
 }

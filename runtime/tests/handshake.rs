@@ -6,61 +6,19 @@ use std::time::Instant;
 use loom::cell::UnsafeCell;
 use loom::thread::spawn;
 
+#[allow(dead_code)]
 #[path = "../src/state/handshake.rs"]
 mod handshake;
-use handshake::Handshake;
-
-/// loom's lock and condition variable, in the shape of parking_lot's.
-#[derive(Default)]
-struct Mutex<T>(loom::sync::Mutex<T>);
-struct Guard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
-#[derive(Default)]
-struct Condvar(loom::sync::Condvar);
-
-impl<T> Mutex<T> {
-    fn lock(&self) -> Guard<'_, T> {
-        Guard(self.0.lock().ok())
-    }
-}
-
-impl<T> std::ops::Deref for Guard<'_, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.0.as_ref().unwrap()
-    }
-}
-
-impl<T> std::ops::DerefMut for Guard<'_, T> {
-    fn deref_mut(&mut self) -> &mut T {
-        self.0.as_mut().unwrap()
-    }
-}
-
-impl Condvar {
-    fn wait<T>(&self, guard: &mut Guard<'_, T>) {
-        guard.0 = self.0.wait(guard.0.take().unwrap()).ok();
-    }
-
-    fn wait_until<T>(&self, guard: &mut Guard<'_, T>, _: Instant) -> bool {
-        self.wait(guard);
-        false
-    }
-
-    fn notify_one(&self) {
-        self.0.notify_one();
-    }
-
-    fn notify_all(&self) {
-        self.0.notify_all();
-    }
-}
+use handshake::{Admission, Handshake};
+use loom::sync::{Condvar, Mutex, MutexGuard};
 
 /// Running threads read the heap and a pause writes it, so loom reports any overlap as a race.
 #[derive(Default)]
 struct World {
     handshake: Handshake,
     heap: UnsafeCell<u32>,
+    code: UnsafeCell<u32>,
+    writer: Mutex<()>,
 }
 
 // SAFETY: that is what is being checked.
@@ -69,14 +27,44 @@ unsafe impl Sync for World {}
 impl World {
     fn run(&self) {
         self.heap.with(|_| ());
+        self.code.with(|_| ());
+    }
+
+    fn join(&self) {
+        if let Some(pause) = self.handshake.join() {
+            self.handshake.await_end(pause, None);
+        }
+    }
+
+    fn park(&self) {
+        self.handshake.leave();
+        self.join();
     }
 
     fn collect(&self, deadline: Option<Instant>) {
-        self.handshake.claim();
-        if self.handshake.await_others(deadline) {
+        while self.handshake.try_claim(true).is_err() {
+            self.park();
+        }
+        if self.handshake.await_stop(deadline) {
             self.heap.with_mut(|_| ());
         }
-        self.handshake.release();
+        self.handshake.release(true);
+    }
+
+    /// As a thread that is not running does. The writer lock orders those who change code.
+    fn invalidate(&self) {
+        let change_code = || {
+            let _writer = self.writer.lock();
+            self.code.with_mut(|_| ());
+        };
+        if self.handshake.claim_or_visit(None) == Some(Admission::Visiting) {
+            change_code();
+            self.handshake.end_visit();
+        } else {
+            self.handshake.await_stop(None);
+            change_code();
+            self.handshake.release(false);
+        }
     }
 }
 
@@ -88,7 +76,7 @@ fn model(threads: &'static [fn(&World)]) {
         let start = |work: &'static fn(&World)| {
             let world = world.clone();
             spawn(move || {
-                world.handshake.join();
+                world.join();
                 world.run();
                 work(&world);
                 world.run();
@@ -111,10 +99,10 @@ fn a_pause_waits_for_a_poll_and_holds_a_blocked_thread() {
     model(&[
         |world| (0..2).for_each(|_| world.collect(None)),
         |world| {
-            world.handshake.park();
+            world.park();
             world.run();
             world.handshake.leave();
-            world.handshake.join();
+            world.join();
         },
     ]);
 }
@@ -122,4 +110,31 @@ fn a_pause_waits_for_a_poll_and_holds_a_blocked_thread() {
 #[test]
 fn a_pause_that_gives_up_leaves_the_count_right() {
     model(&[|world| world.collect(Some(Instant::now())), |world| world.collect(None)]);
+}
+
+#[test]
+fn a_blocked_thread_changes_code_in_its_own_pause_or_in_anothers() {
+    model(&[
+        |world| world.collect(None),
+        |world| {
+            world.handshake.leave();
+            world.invalidate();
+            world.join();
+        },
+    ]);
+}
+
+#[test]
+fn a_thread_withdraws_only_from_a_pause_that_has_not_begun() {
+    model(&[
+        |world| world.collect(None),
+        |world| {
+            world.handshake.leave();
+            if let Some(pause) = world.handshake.join()
+                && !world.handshake.withdraw(pause)
+            {
+                world.handshake.await_end(pause, None);
+            }
+        },
+    ]);
 }

@@ -336,6 +336,9 @@ typedef struct {
     size_t polymorphic_limit;
     // The most bytes of loaded code, data and stubs. There is no limit by default.
     size_t code_limit;
+    // For a VM's own tests: compare replies, cases and roots with the site table. A reply must
+    // then have its result's type, unless that is an integer, a pointer or a reference.
+    bool checked;
 } stackmap_options;
 
 // A snapshot of a runtime's mode and use of memory.
@@ -709,7 +712,7 @@ void stackmap_function_free(stackmap_function *function);
 stackmap_error_kind stackmap_runtime_attach(const stackmap_runtime *runtime,
                                             stackmap_mutator **mutator);
 
-// Frees the handle. The thread detaches with its last one, which must go before the thread exits.
+// Frees the handle. The thread detaches with its last one, or when it exits.
 void stackmap_mutator_free(stackmap_mutator *mutator);
 
 // Calls a function of the C convention whose arguments and result are integers, pointers or

@@ -29,7 +29,7 @@ pub extern "C" fn stackmap_runtime_attach(
     })
 }
 
-/// Frees the handle. The thread detaches with its last one, which must go before the thread exits.
+/// Frees the handle. The thread detaches with its last one, or when it exits.
 #[unsafe(no_mangle)]
 pub extern "C" fn stackmap_mutator_free(mutator: Option<Box<stackmap_mutator>>) {
     free(mutator);

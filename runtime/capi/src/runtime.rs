@@ -61,6 +61,9 @@ pub struct stackmap_options {
     polymorphic_limit: usize,
     /// The most bytes of loaded code, data and stubs. There is no limit by default.
     code_limit: usize,
+    /// For a VM's own tests: compare replies, cases and roots with the site table. A reply must
+    /// then have its result's type, unless that is an integer, a pointer or a reference.
+    checked: bool,
 }
 
 /// A snapshot of a runtime's mode and use of memory.
@@ -94,7 +97,8 @@ pub unsafe extern "C" fn stackmap_runtime_new(
             .barrier(Mirror::to_rust(given.barrier, "barrier")?)
             .data_only_patching(given.data_only_patching)
             .perf_map(given.perf_map)
-            .gdb(given.gdb);
+            .gdb(given.gdb)
+            .checked(given.checked);
         if given.polymorphic_limit != 0 {
             options = options.polymorphic_limit(given.polymorphic_limit);
         }

@@ -19,6 +19,15 @@ pub(crate) const WIDEST_VECTOR: usize = 16;
 pub(crate) const HOME_COUNT: usize = GENERAL_COUNT + 8;
 
 pub(crate) fn check_processor() -> Result<(), &'static str> {
+    const GUARDED_CONTROL_STACK: u64 = 1;
+    let mut not_enabled = GUARDED_CONTROL_STACK;
+    // SAFETY: `chkfeat` clears the bit of each feature that is on, and is a NOP on older processors.
+    unsafe { asm!("hint #40", inout("x16") not_enabled, options(nomem, nostack, preserves_flags)) };
+    if not_enabled & GUARDED_CONTROL_STACK == 0 {
+        return Err(
+            "the process has a guarded control stack, which forbids deoptimization; turn it off",
+        );
+    }
     Ok(())
 }
 
@@ -272,3 +281,11 @@ pub(crate) unsafe extern "C-unwind" fn enter(block: *mut EntryBlock, target: usi
         return_address = const offset_of!(EntryBlock, return_address),
     )
 }
+
+/// Assembly for a whole function that only goes on to `{target}`.
+macro_rules! tail_call {
+    () => {
+        "bti c\nb {target}"
+    };
+}
+pub(crate) use tail_call;

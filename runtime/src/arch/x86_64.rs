@@ -366,3 +366,11 @@ pub(crate) unsafe extern "C-unwind" fn enter(block: *mut EntryBlock, target: usi
         return_address = const offset_of!(EntryBlock, return_address),
     )
 }
+
+/// Assembly for a whole function that only goes on to `{target}`.
+macro_rules! tail_call {
+    () => {
+        "jmp {target}"
+    };
+}
+pub(crate) use tail_call;

@@ -1,6 +1,7 @@
 //! A portable description of one case of an inline cache.
 
 use arrayvec::ArrayVec;
+use stackmap_parser::sites::ValueType;
 use stackmap_patcher as patcher;
 use stackmap_patcher::{Field, Guard, Outcome, Store, Subject, Transition, Width};
 
@@ -31,6 +32,8 @@ pub struct Case {
     pub(super) code: Box<patcher::Case>,
     /// A bit for each guard, then for the transition and the constant.
     references: u8,
+    /// The type of the constant that it ends with.
+    pub(super) constant_type: Option<ValueType>,
     pub(super) keys: ArrayVec<u64, 4>,
     pub(super) selector: Option<u64>,
     pub(super) callee: Option<Function>,
@@ -142,7 +145,9 @@ impl Case {
     /// Gives the bits of `value` as the result.
     #[inline]
     pub fn constant(mut self, value: impl Into<Value>) -> Self {
-        let bits = self.note(CONSTANT, &value.into());
+        let value = value.into();
+        self.constant_type = Some(value.ty());
+        let bits = self.note(CONSTANT, &value);
         self.end(Outcome::Constant(bits))
     }
 
@@ -236,6 +241,10 @@ impl Case {
 
     pub(super) fn holds_references(&self) -> bool {
         self.references != 0
+    }
+
+    pub(super) fn guard_holds_a_reference(&self, guard: usize) -> bool {
+        self.references >> guard & 1 != 0
     }
 
     pub(super) fn references(&mut self) -> impl Iterator<Item = &mut u64> {

@@ -36,7 +36,8 @@ impl fmt::Display for Key {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Holder {
-    Table(TableId),
+    /// The case with this key in a table.
+    Entry(TableId, u64),
     Site(SiteKey),
 }
 
@@ -114,7 +115,7 @@ impl Links {
     }
 
     pub(super) fn holders(&self, key: Key) -> Vec<Holder> {
-        let from_first = self.0.range((key, Holder::Table(TableId::BEFORE_ALL))..);
+        let from_first = self.0.range((key, Holder::Entry(TableId::BEFORE_ALL, 0))..);
         let links = from_first.map(|(link, _)| *link).take_while(|&(other, _)| other == key);
         links.map(|(_, holder)| holder).collect()
     }

@@ -5,6 +5,7 @@
 //! to each [`Key`] that it depends on.
 
 mod case;
+mod checked;
 mod installer;
 mod links;
 mod state;
@@ -16,6 +17,7 @@ use rustc_hash::FxHashMap;
 use stackmap_patcher::{self as patcher, Batch};
 
 use crate::error::{Error, Result, bail, error};
+use crate::events;
 use crate::ids::{ModuleId, SiteIndex, SiteKey};
 use crate::image::PerfMap;
 use crate::module::EmptyCache;
@@ -150,7 +152,9 @@ impl Caches {
             |held: &mut Held| references.extend(held.case.references().map(|reference| *reference));
         for holder in self.installer.links.holders(Key::Heap) {
             match holder {
-                Holder::Table(id) => self.installer.tables.cases(id).for_each(&mut add),
+                Holder::Entry(id, key) => {
+                    add(self.installer.tables.case(id, key).expect("it is linked"))
+                }
                 Holder::Site(site) => {
                     let (cache, _) = self.parts(site).expect("it is linked");
                     cache.contents.cases.iter_mut().for_each(&mut add);
@@ -186,13 +190,32 @@ impl Caches {
         mut keep: impl FnMut(&mut Held) -> bool,
     ) -> bool {
         let holders = self.installer.links.holders(key);
+        let mut changed_entries = Vec::new();
         for &holder in &holders {
             match holder {
-                Holder::Table(id) => {
-                    let Installer { tables, links, .. } = &mut self.installer;
-                    tables.edit(id, links, batch, &mut keep);
-                }
                 Holder::Site(site) => self.edit_site(site, key, batch, &mut keep),
+                Holder::Entry(id, entry) => {
+                    let Installer { tables, links, .. } = &mut self.installer;
+                    let Some(before) = tables.case(id, entry) else { continue };
+                    let mut after = before.clone();
+                    let is_kept = keep(&mut after);
+                    if is_kept && after == *before {
+                        continue;
+                    }
+                    tables.remove(id, entry, links, batch);
+                    if is_kept {
+                        changed_entries.push((id, after));
+                    } else {
+                        log::debug!(target: events::CACHE, "table {id} loses a case to {key}");
+                    }
+                }
+            }
+        }
+        // Only now, since one case's new key may be another's old one.
+        let Installer { tables, links, .. } = &mut self.installer;
+        for (id, held) in changed_entries {
+            if tables.is_in_use(id) {
+                tables.insert(id, held, links, batch);
             }
         }
         !holders.is_empty()

@@ -69,7 +69,9 @@ impl Tables {
         if self.get(id).users == 0 {
             let unused = self.by_id.remove(&id).expect("it had a user");
             self.by_name.remove(&unused.name);
-            unused.cases.values().for_each(|held| links.remove(Holder::Table(id), held));
+            for (&key, held) in &unused.cases {
+                links.remove(Holder::Entry(id, key), held);
+            }
             batch.retire(unused.table);
         }
     }
@@ -79,6 +81,8 @@ impl Tables {
         Probe { form: &name.form, table }
     }
 
+    /// Adds a case, in place of any with its key. One that no longer has the table's form, because
+    /// a reference in it has moved, is dropped.
     pub(super) fn insert(
         &mut self,
         id: TableId,
@@ -87,48 +91,45 @@ impl Tables {
         batch: &mut Batch<'_>,
     ) {
         let this = self.get(id);
-        let (_, key, words) = held.case.code.split(&this.operands).expect("`acquire` split it");
-        match this.cases.get(&key) {
+        let split = held.case.code.split(&this.operands);
+        let Some((_, key, words)) = split.filter(|(form, ..)| *form == this.name.form) else {
+            return;
+        };
+        let in_the_way = match this.cases.get(&key) {
             Some(old) if *old == held => return,
-            Some(_) => self.edit(id, links, batch, |old| !old.has_guards_of(&held)),
-            None if this.cases.len() >= MOST_CASES => self.edit(id, links, batch, |_| false),
-            None => {}
+            Some(_) => vec![key],
+            None if this.cases.len() >= MOST_CASES => this.cases.keys().copied().collect(),
+            None => Vec::new(),
+        };
+        for key in in_the_way {
+            self.remove(id, key, links, batch);
         }
         let this = self.get(id);
         batch.insert(&mut this.table, key, words);
-        links.add(Holder::Table(id), &held);
+        links.add(Holder::Entry(id, key), &held);
         this.cases.insert(key, held);
     }
 
-    pub(super) fn cases(&mut self, id: TableId) -> impl Iterator<Item = &mut Held> {
-        self.get(id).cases.values_mut()
-    }
-
-    /// Keeps the cases that `keep` returns true for, as it leaves them.
-    pub(super) fn edit(
+    pub(super) fn remove(
         &mut self,
         id: TableId,
+        key: u64,
         links: &mut Links,
         batch: &mut Batch<'_>,
-        mut keep: impl FnMut(&mut Held) -> bool,
     ) {
-        let Some(this) = self.by_id.get_mut(&id) else { return };
-        let mut entries = Vec::with_capacity(this.cases.len());
-        for (_, mut held) in std::mem::take(&mut this.cases) {
-            let is_kept = keep(&mut held);
-            // A moved reference in the form, or two keys that became one, cannot stay.
-            let split = held.case.code.split(&this.operands);
-            let split = split
-                .filter(|(form, key, _)| *form == this.name.form && !this.cases.contains_key(key));
-            match split {
-                Some((_, key, words)) if is_kept => {
-                    entries.push((key, words));
-                    this.cases.insert(key, held);
-                }
-                _ => links.remove(Holder::Table(id), &held),
-            }
-        }
-        batch.replace(&mut this.table, &entries);
+        let this = self.get(id);
+        let held = this.cases.remove(&key).expect("it is linked");
+        links.remove(Holder::Entry(id, key), &held);
+        batch.remove(&mut this.table, key);
+    }
+
+    /// `None` if the table has lost its last user.
+    pub(super) fn case(&mut self, id: TableId, key: u64) -> Option<&mut Held> {
+        self.by_id.get_mut(&id)?.cases.get_mut(&key)
+    }
+
+    pub(super) fn is_in_use(&self, id: TableId) -> bool {
+        self.by_id.contains_key(&id)
     }
 
     fn get(&mut self, id: TableId) -> &mut CaseTable {

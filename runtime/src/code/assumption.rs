@@ -34,7 +34,7 @@ impl Assumption {
         Self(Arc::new(State { id, holds: AtomicBool::new(true), core: Arc::downgrade(core) }))
     }
 
-    /// Whether it has not been invalidated.
+    /// Whether it holds. This is false only once all of its code has been invalidated.
     #[inline]
     pub fn is_valid(&self) -> bool {
         self.0.holds.load(Ordering::Acquire)
@@ -48,18 +48,18 @@ impl Assumption {
     /// returned to at a call with deoptimization state, or else at its next invalidation point.
     ///
     /// # Errors
-    /// If this thread may not stop the world, or a stack cannot be walked. The code then still
-    /// runs, so do not make the change.
+    /// If this thread may not stop the world, or a stack cannot be walked. The assumption then
+    /// still holds and the code still runs, so do not make the change.
     pub fn invalidate(&self) -> Result<()> {
-        let dependents = |writer: &mut Writer| {
-            self.0.holds.store(false, Ordering::Release);
+        let dependents = |writer: &Writer| {
             writer.dependents.get(&self.0.id).into_iter().flatten().copied().collect()
         };
+        let done = || self.0.holds.store(false, Ordering::Release);
         let Some(core) = self.0.core.upgrade() else {
-            self.0.holds.store(false, Ordering::Release);
+            done();
             return Ok(());
         };
-        invalidate(&core, dependents)
+        invalidate(&core, dependents, done)
     }
 
     /// Its ID, if code may be published under it.

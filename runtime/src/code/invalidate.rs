@@ -10,41 +10,44 @@ use crate::events;
 use crate::ids::ModuleId;
 use crate::stack::{Reason, Walked, Walker};
 use crate::state::{Core, Stopped, Writer};
-use crate::threads::Attachment;
+use crate::threads::with_world_stopped;
 
-/// Invalidates the modules that `choose` gives, and those linked to them.
+/// Invalidates the modules that `choose` gives, and those linked to their code. If that succeeds,
+/// it calls `done` under the same lock.
 pub(super) fn invalidate(
     core: &Arc<Core>,
-    choose: impl Fn(&mut Writer) -> Vec<ModuleId>,
+    choose: impl Fn(&Writer) -> Vec<ModuleId>,
+    done: impl Fn(),
 ) -> Result<()> {
-    let find_doomed = |writer: &mut Writer| {
-        let chosen = choose(writer);
-        with_their_users(writer, chosen)
-    };
-    if core.write(find_doomed).is_empty() {
-        return Ok(());
+    let find_doomed = |writer: &Writer| with_their_callers(writer, choose(writer));
+    {
+        let writer = core.lock();
+        if find_doomed(&writer).is_empty() {
+            done();
+            return Ok(());
+        }
     }
-    let attachment = Attachment::attach(core)?;
-    attachment.in_a_pause("invalidate code", |stopped| {
+    with_world_stopped(core, "invalidate code", |stopped| {
         core.write(|writer| {
             let doomed = find_doomed(writer);
-            attachment.with_walker(|walker| divert_frames(stopped, walker, &doomed))?;
+            divert_frames(stopped, &mut core.walker(&mut writer.walk_cache), &doomed)?;
             // From here on nothing is refused, so an error above leaves the code as it was.
             doomed.into_iter().for_each(|module| close(stopped, writer, module));
             writer.synchronize();
+            done();
             Ok(())
         })
     })?
 }
 
 /// Leaves out those that are invalidated already.
-fn with_their_users(writer: &Writer, mut pending: Vec<ModuleId>) -> FxHashSet<ModuleId> {
+fn with_their_callers(writer: &Writer, mut pending: Vec<ModuleId>) -> FxHashSet<ModuleId> {
     let mut found = FxHashSet::default();
     while let Some(id) = pending.pop() {
         let Some(loaded) = writer.modules.get(&id) else { continue };
         if !loaded.is_invalidated && !found.contains(&id) {
             found.insert(id);
-            pending.extend(&loaded.used_by);
+            pending.extend(&loaded.callers);
         }
     }
     found
@@ -87,8 +90,8 @@ fn close(stopped: &Stopped<'_>, writer: &mut Writer, id: ModuleId) {
 }
 
 fn deoptimizes_on_return(frame: &Walked<'_>) -> Result<bool> {
-    let is_already_leaving =
-        frame.is_diverted || (frame.registers.is_newest() && frame.exit.reason != Reason::Call);
+    let is_already_leaving = frame.is_diverted
+        || (frame.registers.is_newest() && frame.exit.purpose().reason != Reason::Call);
     let safepoint = frame.safepoint();
     let Some(description) = safepoint.description().filter(|_| !is_already_leaving) else {
         return Ok(false);

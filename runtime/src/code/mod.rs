@@ -7,15 +7,14 @@ mod assumption;
 mod invalidate;
 mod site;
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use crate::error::{Result, bail, error};
-use crate::function::Function;
+use crate::function::{Function, Liveness};
 use crate::ids::{ModuleId, SiteIndex};
 use crate::module::Module;
 use crate::state::Core;
-use crate::threads::{Attachment, free_retired_now};
+use crate::threads::{free_retired_now, with_world_stopped};
 pub use assumption::Assumption;
 use invalidate::invalidate;
 pub use site::Site;
@@ -31,7 +30,7 @@ pub struct Code {
     core: Arc<Core>,
     module: Weak<Module>,
     id: ModuleId,
-    is_live: Arc<AtomicBool>,
+    liveness: Arc<Liveness>,
 }
 
 impl std::fmt::Debug for Code {
@@ -46,7 +45,7 @@ impl Code {
             core: core.clone(),
             module: module.this.clone(),
             id: module.id,
-            is_live: module.is_live.clone(),
+            liveness: module.liveness.clone(),
         }
     }
 
@@ -55,7 +54,7 @@ impl Code {
     /// # Errors
     /// If there is none, or the code has been invalidated.
     pub fn function(&self, name: &str) -> Result<Function> {
-        Ok(Function::new(self.symbol(name)?, self.is_live.clone()))
+        Ok(Function::new(self.symbol(name)?, self.liveness.clone()))
     }
 
     /// The address of a function or an exported global.
@@ -77,7 +76,7 @@ impl Code {
 
     /// Whether it has not been invalidated.
     pub fn is_valid(&self) -> bool {
-        self.is_live.load(Ordering::Acquire)
+        self.liveness.is_live()
     }
 
     /// Works out how to walk all of its frames now, rather than each function's on first use.
@@ -95,7 +94,7 @@ impl Code {
     /// # Errors
     /// As for an assumption.
     pub fn invalidate(&self) -> Result<()> {
-        invalidate(&self.core, |_| vec![self.id])
+        invalidate(&self.core, |_| vec![self.id], || ())
     }
 
     /// Unloads it now, stopping the world if need be. Do this before `dlclose`, or before another
@@ -108,7 +107,7 @@ impl Code {
         let is_freed = || !self.core.lock().modules.contains_key(&self.id);
         self.retire();
         if !is_freed() {
-            Attachment::attach(&self.core)?.pause("unload code", |_| ())?;
+            with_world_stopped(&self.core, "unload code", |_| ())?;
         }
         if !is_freed() {
             bail!(WrongState, "the code is still on a stack, or other code is linked to it");

@@ -111,19 +111,22 @@ impl Site {
         let module = self.module.upgrade().ok_or_else(|| self.freed())?;
         let site = module.site(self.key.index);
         let is_anyreg = module.description(site.description).convention == Convention::AnyReg;
-        self.change(|core, caches, batch| {
+        let core = self.core.upgrade().ok_or_else(|| self.freed())?;
+        let redirected = core.write(|writer| {
+            let target = core.watched(writer, &target);
             let mut held =
-                Held::new(Case::new().call(target), &core.registry).ok_or_else(|| {
+                Held::new(Case::new().call(&target), &core.registry).ok_or_else(|| {
                     error!(Invalidated, "the function at {address:#x} has been unloaded")
                 })?;
             if is_anyreg {
                 held.call_by_way_of(core.thunks.redirect);
             }
-            let before = site.redirect.swap(address, Ordering::AcqRel);
-            caches
-                .replace(self.key, Contents::one_case(held), batch)
-                .inspect_err(|_| site.redirect.store(before, Ordering::Release))
-        })
+            let before = site.redirect.swap(Some(target.into()));
+            let contents = Contents::one_case(held);
+            let replaced = writer.patch(|caches, batch| caches.replace(self.key, contents, batch));
+            replaced.inspect_err(|_| site.redirect.store(before))
+        });
+        redirected.map_err(|error| self.named(error))
     }
 
     /// Makes the site run these instructions, in place of all that it did.
@@ -224,6 +227,12 @@ pub(crate) fn add_case(
     caches: &mut Caches,
     batch: &mut Batch<'_>,
 ) -> Result<CacheState> {
+    if core.options.checked {
+        let check = |module: &Module| {
+            case.check_types(module.description(module.site(site.index).description))
+        };
+        core.registry.with_module(site.module, check).transpose()?;
+    }
     let reason = match Held::new(case, &core.registry) {
         None => "its callee has been retired",
         Some(held) if may_be_stale && held.has_vm_keys() => "caches were cleared during the miss",

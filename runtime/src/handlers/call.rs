@@ -21,10 +21,10 @@ impl<'a> Call<'a> {
     /// The arguments. The references among them are roots, so read them again after a collection.
     #[inline]
     pub fn arguments(&self) -> Values<'a> {
+        let purpose = self.exit.purpose();
+        let shown = &purpose.operands[..purpose.shown];
         // SAFETY: the exit's operands are those of the frame whose registers it saved.
-        unsafe {
-            Values::listed(&*self.exit.operands, self.registers(), Some(self.mutator.0.stack()))
-        }
+        unsafe { Values::listed(shown, self.registers(), Some(self.mutator.0.stack())) }
     }
 
     /// The [bits](crate::Value::bits) of one argument.

@@ -3,7 +3,7 @@
 use std::ptr::with_exposed_provenance;
 use std::sync::atomic::Ordering;
 
-use super::leaving::{Leaving, Purpose};
+use super::leaving::Leaving;
 use super::reply::Outcome;
 use super::{Call, DeoptHandler};
 use crate::arch::{self, Located};
@@ -11,7 +11,7 @@ use crate::code::Site;
 use crate::error::{Result, bail, error};
 use crate::events;
 use crate::module::{Request, Safepoint};
-use crate::stack::{Reason, Values};
+use crate::stack::{Purpose, Reason, Values};
 use crate::threads::Mutator;
 use crate::value::Value;
 
@@ -126,7 +126,7 @@ impl Leaving<'_> {
             reason: if is_in_shadow { Reason::Invalidation } else { Reason::Deopt },
             ..Purpose::call(pending.as_slice())
         };
-        let reply = self.run(purpose, |call| handler(&Deopt { call, at, reason }));
+        let reply = self.run(&purpose, |call| handler(&Deopt { call, at, reason }));
         if let Outcome::Forward(_) = reply.0 {
             return Err(refusal("its handler must reply with a result, not forward the call"));
         }

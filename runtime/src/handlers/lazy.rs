@@ -1,29 +1,28 @@
 //! Stubs that compile their function on the first call.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
 use scopeguard::guard;
 use stackmap_parser::sites::ValueType;
 
-use super::leaving::{Leaving, Purpose, locate_parameters};
+use super::leaving::{Leaving, locate_parameters};
 use super::{Call, Reply};
 use crate::arch::{Hook, Located, Registers};
-use crate::error::{ErrorKind, Result, bail, error};
+use crate::error::{ErrorKind, Result, error};
 use crate::function::Function;
 use crate::module::HookOwner;
-use crate::os::SystemThread;
-use crate::state::{Core, Stub, StubBody, StubMemory};
+use crate::stack::Purpose;
+use crate::state::{Core, Stub, StubBody, StubMemory, Writer};
 use crate::threads::Mutator;
 
 type Compile = Box<dyn Fn(&Call<'_>) -> Result<Function> + Send + Sync>;
 
 /// How often to compile again when the result is invalidated before it can be used.
 const ATTEMPTS: usize = 8;
-/// Short beside any compilation.
-const RETRY_AFTER: Duration = Duration::from_micros(100);
+/// How often a waiter that holds pauses up checks whether one is wanted.
+const CHECK_EVERY: Duration = Duration::from_millis(1);
 
 /// A fixed address for a function whose code comes and goes.
 ///
@@ -38,9 +37,8 @@ struct Resolver {
     hook: Hook,
     parameters: Box<[Located]>,
     compile: ArcSwapOption<Compile>,
-    /// The [`SystemThread`] that is compiling, or zero. A lock would not do: the child of a `fork`
-    /// could not take it, and a waiter could not give way to a pause.
-    compiler: AtomicU64,
+    /// Goes with the writer lock, which a `fork` leaves right.
+    has_compiled: Condvar,
     memory: StubMemory,
 }
 
@@ -76,7 +74,7 @@ impl LazyStub {
             hook: Hook { run: Resolver::run },
             parameters: locate_parameters(parameters)?,
             compile: ArcSwapOption::from_pointee(compile),
-            compiler: AtomicU64::new(0),
+            has_compiled: Condvar::new(),
             memory: StubMemory::new(&core.space)?,
         };
         Stub::new(core, Arc::new(resolver)).map(Self)
@@ -106,7 +104,7 @@ impl LazyStub {
     /// # Safety
     /// The function is sound to call in the stub's place.
     pub unsafe fn set_target(&self, function: &Function) -> Result<()> {
-        self.0.core.aim_stub(self.address(), function)
+        self.0.core.aim_stub(self.address(), function).map(drop)
     }
 
     /// Makes the next call compile again.
@@ -117,45 +115,69 @@ impl LazyStub {
 
 impl Resolver {
     /// Waits until no other thread is compiling, and takes that part.
-    fn claim(&self, mutator: &Mutator) -> Result<impl Sized + use<'_>> {
-        let this = SystemThread::current();
-        let if_free = |other| (!this.shares_a_process_with(SystemThread(other))).then_some(this.0);
-        while let Err(other) =
-            self.compiler.fetch_update(Ordering::Acquire, Ordering::Relaxed, if_free)
-        {
-            if SystemThread(other) == this {
-                bail!(WrongState, "a lazy stub was called by its own compiler");
-            }
+    fn claim<'a>(&'a self, mutator: &'a Mutator) -> Result<impl Sized + use<'a>> {
+        let (core, thread) = (&mutator.0.core, mutator.0.thread.id);
+        let stub = self.memory.address();
+        while !core.lock().stubs.try_to_compile(stub, thread)? {
             // The thread that compiles may be waiting to collect.
-            if mutator.0.core.lock().is_pause_insistent {
-                mutator.0.check_may_collect("wait for another thread's compiler")?;
+            let is_pause_wanted = core.lock().is_pause_insistent;
+            if is_pause_wanted {
+                let allowed = mutator.0.check_may_collect("wait for another thread's compiler");
+                allowed.inspect_err(|_| core.lock().stubs.stop_waiting(thread))?;
             }
-            mutator.blocking(|| std::thread::sleep(RETRY_AFTER));
+            let holds_up_pauses = mutator.0.stack().pinned_at().is_some();
+            let longest = if holds_up_pauses { CHECK_EVERY } else { Duration::MAX };
+            mutator.blocking(|| {
+                let is_compiling = |writer: &mut Writer| writer.stubs.is_being_compiled(stub);
+                let waited =
+                    self.has_compiled.wait_timeout_while(core.lock(), longest, is_compiling);
+                drop(waited.unwrap_or_else(PoisonError::into_inner));
+            });
         }
-        Ok(guard((), |()| self.compiler.store(0, Ordering::Release)))
+        Ok(guard((), move |()| {
+            core.lock().stubs.stop_compiling(stub);
+            self.has_compiled.notify_all();
+        }))
     }
 
-    fn resolve(&self, call: &Call<'_>) -> Result<usize> {
+    /// `None` if another thread has compiled it.
+    fn resolve(&self, call: &Call<'_>) -> Result<Option<Function>> {
         let _compiling = self.claim(call.mutator)?;
-        if let Some(target) = self.memory.target() {
-            return Ok(target);
+        if self.memory.target().is_some() {
+            return Ok(None);
         }
         let compile = self
             .compile
             .load_full()
             .ok_or_else(|| error!(Invalidated, "a lazy stub was called after it was dropped"))?;
-        let attempt = || -> Result<usize> {
-            let function = compile(call)?;
-            call.mutator.0.core.aim_stub(self.memory.address(), &function)?;
-            Ok(function.address())
-        };
-        for _ in 1..ATTEMPTS {
-            match attempt() {
-                Err(error) if error.kind() == ErrorKind::Invalidated => {}
-                settled => return settled,
+        let function = compile(call)?;
+        call.mutator.0.core.aim_stub(self.memory.address(), &function).map(Some)
+    }
+
+    /// Where to go on to. It is chosen back in managed code, after the last of the VM's code has
+    /// run, so nothing can free it before the jump.
+    fn target(&self, leaving: Leaving<'_>) -> Result<usize> {
+        if leaving.is_checked() {
+            leaving.check_parameters(&self.parameters)?;
+        }
+        let mut attempts = 0;
+        loop {
+            let resolved =
+                leaving.run(&Purpose::call(&self.parameters), |call| self.resolve(&call));
+            let target = match resolved {
+                Ok(Some(function)) => function.live_address(),
+                Ok(None) => match self.memory.target() {
+                    Some(target) => Ok(target),
+                    None => continue,
+                },
+                Err(error) => Err(error),
+            };
+            attempts += 1;
+            let has_gone = matches!(&target, Err(error) if error.kind() == ErrorKind::Invalidated);
+            if !has_gone || attempts == ATTEMPTS {
+                return target;
             }
         }
-        attempt()
     }
 
     /// # Safety
@@ -167,9 +189,7 @@ impl Resolver {
             Arc::increment_strong_count(hook.cast::<Self>());
             let this = Arc::from_raw(hook.cast::<Self>());
             Leaving::with(registers, |leaving| {
-                let purpose = Purpose::call(&this.parameters);
-                let target = leaving.run(purpose, |call| this.resolve(&call))?;
-                leaving.reply(Reply::forward(target))
+                leaving.reply(Reply::forward(this.target(leaving)?))
             });
         }
     }

@@ -9,9 +9,10 @@ use super::reply::Outcome;
 use super::{Call, Reply};
 use crate::arch::{self, Located, Registers};
 use crate::error::{Result, bail, fatal};
+use crate::function::Function;
 use crate::ids::ReturnAddress;
 use crate::module::{Request, Safepoint, invalidation_key};
-use crate::stack::{Cursor, Exit, Failure, Reason};
+use crate::stack::{Cursor, Exit, Failure, Purpose};
 use crate::threads::{Activity, CURRENT, Mutator};
 
 /// Managed code that has left by a trampoline.
@@ -21,19 +22,16 @@ pub(super) struct Leaving<'a> {
     pub(super) registers: *mut Registers,
 }
 
-/// What the stack walk needs to know about an exit.
-#[derive(Clone, Copy)]
-pub(super) struct Purpose<'a> {
-    pub(super) reason: Reason,
-    pub(super) operands: &'a [Located],
-    pub(super) hides_references: bool,
-    pub(super) preserves_operands: bool,
-}
+/// A handler that keeps forwarding to code that has just gone is not making progress.
+const MOST_FORWARDS: usize = 100;
 
-impl<'a> Purpose<'a> {
-    pub(super) fn call(operands: &'a [Located]) -> Self {
-        Self { reason: Reason::Call, operands, hides_references: false, preserves_operands: false }
-    }
+/// When a handler is run again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retry {
+    /// It is a lookup, which any call of its site may repeat.
+    Always,
+    /// It may have effects, so only if another thread was the cause.
+    AfterRaces,
 }
 
 impl Leaving<'_> {
@@ -87,27 +85,48 @@ impl Leaving<'_> {
 
     /// Runs the VM's code, with a stack that can be walked.
     #[inline]
-    pub(super) fn run<R>(self, purpose: Purpose<'_>, handler: impl FnOnce(Call<'_>) -> R) -> R {
+    pub(super) fn run<R>(self, purpose: &Purpose<'_>, handler: impl FnOnce(Call<'_>) -> R) -> R {
         let attachment = &*self.mutator.0;
         let thread = &*attachment.thread;
-        let exit = Exit {
-            registers: self.registers,
-            entry: thread.stack.newest_entry(),
-            reason: purpose.reason,
-            operands: purpose.operands,
-            hides_references: purpose.hides_references,
-            preserves_operands: purpose.preserves_operands,
-        };
+        // SAFETY: the trampoline is running, and the exit does not leave this function.
+        let exit = unsafe { Exit::new(&thread.stack, self.registers, purpose) };
         // SAFETY: it is popped below.
         unsafe { thread.stack.push_exit(&exit) };
         attachment.set_activity(Activity::Native);
         thread.reader.leave();
         defer! {
-            thread.reader.enter();
+            attachment.core.enter_code(thread);
             attachment.set_activity(Activity::Managed);
             thread.stack.pop_exit();
         }
         handler(Call { mutator: self.mutator, exit: &exit })
+    }
+
+    /// As [`Self::run`], and again if the handler forwards to a function that has gone meanwhile.
+    #[inline]
+    pub(super) fn ask(
+        self,
+        purpose: &Purpose<'_>,
+        retry: Retry,
+        handler: impl Fn(Call<'_>) -> Reply,
+    ) -> Reply {
+        let mut gone: Option<Function> = None;
+        let mut attempts = 1;
+        loop {
+            let reply = self.run(purpose, &handler);
+            let Outcome::Forward(target) = &reply.0 else { return reply };
+            if target.is_live() {
+                // Its code cannot be freed before this thread is next in the VM's.
+                return Reply::forward(target.address());
+            }
+            let is_repeated = gone.is_some_and(|gone| gone.is_same(target));
+            let is_own_doing = retry == Retry::AfterRaces && target.was_ended_by_this_thread();
+            if is_repeated || is_own_doing || attempts == MOST_FORWARDS {
+                return reply;
+            }
+            gone = Some(target.clone());
+            attempts += 1;
+        }
     }
 
     /// Hands the exit to the handlers of the module that it came from.
@@ -126,12 +145,15 @@ impl Leaving<'_> {
     #[inline]
     pub(super) fn reply(self, reply: Reply) -> Result<()> {
         match reply.0 {
-            Outcome::Nothing => {}
-            Outcome::Scalar(bits) => {
+            Outcome::Nothing => {
+                self.set(arch::INTEGER_RESULT, &[0; 8]);
+                self.set(arch::FIRST_VECTOR, &[0; 16]);
+            }
+            Outcome::Scalar(bits, _) => {
                 self.set(arch::INTEGER_RESULT, &bits.to_ne_bytes());
                 self.set(arch::FIRST_VECTOR, &bits.to_ne_bytes());
             }
-            Outcome::Vector(bytes) => self.set(arch::FIRST_VECTOR, &bytes),
+            Outcome::Vector(bytes, _) => self.set(arch::FIRST_VECTOR, &bytes),
             Outcome::Forward(target) => {
                 let address = target.live_address()?;
                 // SAFETY: the trampoline is running, and no safepoint comes before the jump.

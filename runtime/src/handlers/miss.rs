@@ -7,16 +7,16 @@ use scopeguard::defer;
 use stackmap_parser::sites::{Convention, SiteKind, ValueType};
 use stackmap_parser::{Location, LocationKind};
 
-use super::leaving::{Leaving, Purpose};
+use super::checked::check_reply;
+use super::leaving::{Leaving, Retry};
 use super::reply::Outcome;
 use super::{Call, MissHandler, Reply};
 use crate::cache::{CacheState, Case};
 use crate::code::{Site, add_case};
 use crate::error::{Result, bail, error};
-use crate::function::Function;
 use crate::ids::SiteIndex;
-use crate::module::{Safepoint, SiteInfo};
-use crate::stack::Values;
+use crate::module::{Request, Safepoint, SiteInfo};
+use crate::stack::{Purpose, Values};
 use crate::{arch, events};
 
 /// A site at which no case matched. It is also the [`Call`] that the site made.
@@ -97,18 +97,22 @@ impl Leaving<'_> {
     /// An `anyregcc` site calls an ordinary function.
     pub(super) fn call_redirected(self) -> Result<()> {
         let at = self.find(self.cursor().resume)?;
+        let function = at.site.and_then(|site| at.module.site(site).redirect.load_full());
+        // If it has just gone, the site is about to be reset.
+        let Some(function) = function.filter(|function| function.is_live()) else {
+            return self.ask_module(Request::Miss);
+        };
         self.at_site(&at, |miss| {
-            let site = miss.info();
-            let function = Function::from_address(site.redirect.load(Ordering::Acquire));
             let arguments = Vec::from_iter(miss.arguments().iter());
-            let result = at.module.description(site.description).result.unwrap_or(ValueType::I64);
+            let description = at.module.description(miss.info().description);
+            let result = description.result.unwrap_or(ValueType::I64);
             // SAFETY: whoever redirected the site vouched for the function.
             unsafe { miss.mutator.call_typed(&function, &arguments, result) }.into()
         })
     }
 
     #[inline]
-    fn at_site(self, at: &Safepoint, handler: impl FnOnce(&Miss<'_>) -> Reply) -> Result<()> {
+    fn at_site(self, at: &Safepoint, handler: impl Fn(&Miss<'_>) -> Reply) -> Result<()> {
         let Some(index) = at.site else { bail!(UnknownFrame, "no site ends at {}", at.resume) };
         let site = at.module.site(index);
         let description = at.module.description(site.description);
@@ -123,8 +127,13 @@ impl Leaving<'_> {
             stack.set_pinned_at(Some(at.resume));
         }
         defer!(stack.set_pinned_at(outer_pin));
-        let clears = self.mutator.0.core.clears.load(Ordering::Acquire);
-        let reply = self.run(purpose, |call| handler(&Miss { call, at, index, clears }));
+        let reply = self.ask(&purpose, Retry::Always, |call| {
+            let clears = self.mutator.0.core.clears.load(Ordering::Acquire);
+            handler(&Miss { call, at, index, clears })
+        });
+        if self.is_checked() {
+            check_reply(&reply, description.result, at)?;
+        }
         self.reply_at_site(reply, at, site)
     }
 
@@ -143,11 +152,11 @@ impl Leaving<'_> {
             }
             (outcome @ (Outcome::Forward(_) | Outcome::Fail(_)), _) => self.reply(Reply(outcome)),
             _ if description.result.is_none() => Ok(()),
-            (Outcome::Scalar(bits), Some(register)) => {
+            (Outcome::Scalar(bits, _), Some(register)) => {
                 self.set(register, &bits.to_ne_bytes());
                 Ok(())
             }
-            (Outcome::Vector(bytes), Some(register)) if arch::is_vector(register) => {
+            (Outcome::Vector(bytes, _), Some(register)) if arch::is_vector(register) => {
                 self.set(register, &bytes);
                 Ok(())
             }

@@ -4,6 +4,7 @@
 //! the stack, so that the stack can be walked. No error or panic unwinds through a managed frame.
 
 mod call;
+mod checked;
 mod deopt;
 mod lazy;
 mod leaving;
@@ -23,7 +24,7 @@ pub use lazy::LazyStub;
 use leaving::Leaving;
 pub use miss::Miss;
 pub use reply::Reply;
-pub(crate) use runtime_function::runtime_function_thunk;
+pub(crate) use runtime_function::Closure;
 pub(crate) use thunks::make_thunks;
 
 type MissHandler = dyn Fn(&Miss<'_>) -> Reply + Send + Sync;

@@ -1,5 +1,7 @@
 //! What handlers answer.
 
+use stackmap_parser::sites::ValueType;
+
 use crate::error::{Cause, Error};
 use crate::function::Function;
 use crate::value::Value;
@@ -7,7 +9,7 @@ use crate::value::Value;
 /// What a handler tells the managed code that called it.
 ///
 /// Handlers may return anything that converts to one: `()`, a number, a [`Value`], or a `Result`
-/// of those. Its bits become the result, with no conversion. An `Err`, which must be `Send` and
+/// of those. Its bits become the result, with no conversion, and `()` gives zero. An `Err`, which must be `Send` and
 /// `Sync`, drops the managed frames, and comes out of the
 /// [`Mutator::call`](crate::Mutator::call) that entered them.
 #[derive(Debug)]
@@ -16,8 +18,8 @@ pub struct Reply(pub(super) Outcome);
 #[derive(Debug)]
 pub(super) enum Outcome {
     Nothing,
-    Scalar(u64),
-    Vector([u8; 16]),
+    Scalar(u64, ValueType),
+    Vector([u8; 16], ValueType),
     Forward(Function),
     Fail(Error),
 }
@@ -27,7 +29,9 @@ impl Reply {
     /// callee. No native frame stays on the stack. This is how a method call's miss ends.
     ///
     /// If the function's code has been invalidated or dropped by the time that the handler
-    /// returns, the call fails instead. Nothing checks an address.
+    /// returns, the handler runs again, to look it up afresh. The call fails if it then gives the
+    /// same function, or if it is a runtime function whose own thread dropped or invalidated the
+    /// code. Nothing checks an address.
     #[inline]
     pub fn forward(target: impl Into<Function>) -> Self {
         Self(Outcome::Forward(target.into()))
@@ -51,8 +55,8 @@ impl From<Value> for Reply {
                     "a handler cannot return a vector of more than 16 bytes"
                 ))
             }
-            Value::Vector(..) => Outcome::Vector(value.low_bytes()),
-            _ => Outcome::Scalar(value.bits()),
+            Value::Vector(_, ty) => Outcome::Vector(value.low_bytes(), ty),
+            _ => Outcome::Scalar(value.bits(), value.ty()),
         })
     }
 }

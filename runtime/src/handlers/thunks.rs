@@ -2,10 +2,11 @@
 
 use stackmap_patcher::{CodeSpace, Reach, host};
 
-use super::leaving::{Leaving, Purpose};
+use super::leaving::Leaving;
 use crate::arch::{self, Hook, Registers, Trampoline};
 use crate::error::Result;
 use crate::module::{Request, Thunks, place, thunk_code};
+use crate::stack::Purpose;
 
 macro_rules! hooks {
     ($($name:ident => $work:expr;)*) => {$(
@@ -31,7 +32,7 @@ hooks! {
 }
 
 fn poll(leaving: Leaving<'_>) -> Result<()> {
-    leaving.run(Purpose::call(&[]), |call| call.mutator.poll());
+    leaving.run(&Purpose::call(&[]), |call| call.mutator.poll());
     Ok(())
 }
 

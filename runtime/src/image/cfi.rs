@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use gimli::{
-    AArch64, BaseAddresses, CallFrameInstruction, CfaRule, CieOrFde, EhFrame, EhFrameOffset,
-    EndianSlice, FrameDescriptionEntry, NativeEndian, RegisterRule, UnwindContext, UnwindSection,
+    AArch64, BaseAddresses, CallFrameInstruction, CfaRule, EhFrame, EhFrameOffset, EndianSlice,
+    FrameDescriptionEntry, NativeEndian, RegisterRule, UnwindContext, UnwindSection,
     UnwindTableRow, Vendor,
 };
 
@@ -52,11 +52,19 @@ pub(crate) struct Extent {
 
 /// A relocated `.eh_frame` section, at the address it was relocated for.
 pub(crate) struct Cfi<'a> {
+    bytes: &'a [u8],
     section: EhFrame<Reader<'a>>,
     bases: BaseAddresses,
+    may_skip_entries: bool,
 }
 
+pub(crate) const UNREAD_EXTENSIONS: &str =
+    "return addresses signed with key B, and tagged stacks, are not supported";
+
 fn malformed(error: gimli::Error) -> Error {
+    if error == gimli::Error::UnknownAugmentation {
+        return error!(BadCode, "its .eh_frame cannot be read: {UNREAD_EXTENSIONS}");
+    }
     error!(BadCode, "its .eh_frame cannot be read: {error}")
 }
 
@@ -66,22 +74,65 @@ impl<'a> Cfi<'a> {
         if cfg!(target_arch = "aarch64") {
             section.set_vendor(Vendor::AArch64);
         }
-        Self { section, bases: BaseAddresses::default().set_eh_frame(bytes.as_ptr().addr() as u64) }
+        let bases = BaseAddresses::default().set_eh_frame(bytes.as_ptr().addr() as u64);
+        Self { bytes, section, bases, may_skip_entries: false }
+    }
+
+    /// Whether [`Self::extents`] leaves out, rather than refuses, the entries that need an
+    /// extension which we do not read. A linked file may have them for code that is not managed.
+    pub(crate) fn skipping_extensions(self, may_skip_entries: bool) -> Self {
+        Self { may_skip_entries, ..self }
     }
 
     /// Every function's entry, in order of address.
     pub(crate) fn extents(&self) -> Result<Vec<Extent>> {
         let mut extents = Vec::new();
-        let mut entries = self.section.entries(&self.bases);
-        while let Some(entry) = entries.next().map_err(malformed)? {
-            if let CieOrFde::Fde(partial) = entry {
-                let fde = partial.parse(EhFrame::cie_from_offset).map_err(malformed)?;
-                let code = fde.initial_address() as usize..fde.end_address() as usize;
-                extents.push(Extent { code, entry: fde.offset() });
+        for entry in self.function_entries() {
+            match self.section.fde_from_offset(
+                &self.bases,
+                EhFrameOffset(entry?),
+                EhFrame::cie_from_offset,
+            ) {
+                Ok(fde) => {
+                    let code = fde.initial_address() as usize..fde.end_address() as usize;
+                    extents.push(Extent { code, entry: fde.offset() });
+                }
+                Err(gimli::Error::UnknownAugmentation) if self.may_skip_entries => {}
+                Err(error) => return Err(malformed(error)),
             }
         }
         extents.sort_unstable_by_key(|extent| (extent.code.start, extent.code.end));
         Ok(extents)
+    }
+
+    /// The offsets of the entries that are not shared ones. gimli's own iterator stops for good at
+    /// the first shared entry that it cannot read.
+    fn function_entries(&self) -> impl Iterator<Item = Result<usize>> {
+        let word_at = |offset: usize| {
+            let word = self.bytes.get(offset..)?.first_chunk()?;
+            Some(u32::from_ne_bytes(*word) as usize)
+        };
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            loop {
+                let entry = next.take().filter(|&entry| entry < self.bytes.len())?;
+                let end = match word_at(entry) {
+                    Some(0) => return None,
+                    Some(len) if len >= 4 && entry + 4 + len <= self.bytes.len() => entry + 4 + len,
+                    _ => {
+                        return Some(Err(error!(
+                            BadCode,
+                            "an entry passes the end of its .eh_frame"
+                        )));
+                    }
+                };
+                next = Some(end);
+                let is_shared = word_at(entry + 4) == Some(0);
+                if !is_shared {
+                    return Some(Ok(entry));
+                }
+            }
+        })
     }
 
     fn fde(&self, entry: usize) -> Result<FrameDescriptionEntry<Reader<'a>>> {
@@ -163,4 +214,28 @@ fn reduce(row: &UnwindTableRow<usize>) -> Option<Rule> {
     let is_whole =
         (from_fp || register.0 == arch::SP) && step.return_address < 0 && step.caller_sp > 0;
     is_whole.then(|| Rule { step, saved: saved.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Cfi;
+
+    /// A shared entry with this augmentation, and a function's entry that uses it.
+    fn entries(augmentation: &[u8; 4], start: u64) -> Vec<u8> {
+        let mut shared = [&[0, 0, 0, 0, 1][..], augmentation].concat();
+        shared.truncate(5 + augmentation.iter().position(|&byte| byte == 0).unwrap() + 1);
+        shared.extend([1, 1, 30, 1, 0]);
+        shared.resize(20, 0);
+        let function =
+            [&28_u32.to_le_bytes()[..], &start.to_le_bytes(), &8_u64.to_le_bytes(), &[0; 8]];
+        [&20_u32.to_le_bytes()[..], &shared, &28_u32.to_le_bytes(), &function.concat()].concat()
+    }
+
+    #[test]
+    fn functions_that_use_key_b_do_not_hide_the_rest_of_a_linked_file() {
+        let section = [entries(b"zRB\0", 0x100), entries(b"zR\0\0", 0x200)].concat();
+        let extents = Cfi::new(&section).skipping_extensions(true).extents().unwrap();
+        assert_eq!(Vec::from_iter(extents.iter().map(|extent| extent.code.start)), [0x200]);
+        assert!(Cfi::new(&section).extents().unwrap_err().to_string().contains("key B"));
+    }
 }

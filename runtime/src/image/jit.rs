@@ -32,10 +32,11 @@ pub(crate) unsafe fn jit_image(
     if let Some(address) = site_table {
         notes.push(first_note(bytes_from(address, "site table")?));
     }
+    let guarded = os::guarded_code();
     let mut text = Vec::new();
-    for extent in Cfi::new(eh_frame).extents()? {
+    for extent in Cfi::new(eh_frame).skipping_extensions(true).extents()? {
         if !extent.code.is_empty() {
-            text.push(executable_text(&mappings, extent.code)?);
+            text.push(executable_text(&mappings, &guarded, extent.code)?);
         }
     }
     Ok(Image { text, stack_maps: &stack_maps[..table.len()], eh_frame, notes, ..image })
@@ -62,7 +63,11 @@ fn first_note(bytes: &[u8]) -> &[u8] {
     &bytes[..len.min(bytes.len())]
 }
 
-fn executable_text(mappings: &[Mapped], code: Range<usize>) -> Result<Text> {
+fn executable_text(
+    mappings: &[Mapped],
+    guarded: &[Range<usize>],
+    code: Range<usize>,
+) -> Result<Text> {
     let executable_at = |address: usize| {
         let before = mappings.partition_point(|mapping| mapping.addresses.start <= address);
         let mapping = mappings[..before].last();
@@ -76,5 +81,5 @@ fn executable_text(mappings: &[Mapped], code: Range<usize>) -> Result<Text> {
             code.start
         );
     };
-    Ok(foreign_text(code, first.is_writable))
+    Ok(foreign_text(code, first.is_writable, guarded))
 }

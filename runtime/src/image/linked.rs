@@ -9,9 +9,9 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
 use stackmap_parser::{Endian, sites};
 
-use super::{Image, Symbol, foreign_text, mapped_bytes};
+use super::{Budget, Image, Symbol, foreign_text, mapped_bytes};
 use crate::error::{Result, bail, error};
-use crate::os::{MappedFile, Segment};
+use crate::os::{self, MappedFile, Segment};
 
 type ElfFile<'a> = ElfFile64<'a, LittleEndian, &'a ReadCache<File>>;
 
@@ -54,10 +54,6 @@ impl Linked {
     /// It stays mapped for as long as the image lives.
     pub(crate) unsafe fn image(&self) -> Result<Option<Image>> {
         let mut image = Image::default();
-        for segment in self.segments(LOAD, EXECUTABLE) {
-            let is_writable = segment.flags & WRITABLE != 0;
-            image.text.push(foreign_text(segment.addresses.clone(), is_writable));
-        }
         for segment in self.segments(LOAD, READABLE) {
             image.readable.push(segment.addresses.clone());
         }
@@ -74,6 +70,15 @@ impl Linked {
         }
         if !image.has_stack_maps() {
             return Ok(None);
+        }
+        let guarded = os::guarded_code();
+        for segment in self.segments(LOAD, 0) {
+            let addresses = segment.addresses.clone();
+            if segment.flags & EXECUTABLE != 0 {
+                image.text.push(foreign_text(addresses, segment.flags & WRITABLE != 0, &guarded));
+            } else if self.0.can_be_closed {
+                image.data.push(addresses);
+            }
         }
         let start = self.eh_frame_start(&image)?;
         if image.eh_frame.as_ptr().addr() != start {
@@ -119,7 +124,9 @@ impl Linked {
     /// Adds what only the file's section headers tell: names, and stack maps without a site table.
     /// If it cannot be read, frames in such code are reported as having no record.
     fn read_file(&self, path: &Path, image: &mut Image) -> Option<()> {
-        let cache = ReadCache::new(File::open(path).ok()?);
+        let opened = File::open(path).ok()?;
+        let mut budget = Budget::for_names(opened.metadata().ok()?.len() as usize);
+        let cache = ReadCache::new(opened);
         let file = ElfFile::parse(&cache).ok().filter(|file| self.is_from(file, image))?;
         let section = |name: &str| {
             let section = file.section_by_name(name)?;
@@ -136,6 +143,9 @@ impl Linked {
             let is_function = symbol.kind() == SymbolKind::Text;
             let is_wanted = symbol.is_definition() && (is_function || symbol.is_global());
             if is_wanted && let Ok(name) = symbol.name() {
+                if budget.spend(name.len()).is_err() {
+                    break;
+                }
                 let place = self.place(symbol.address(), symbol.size());
                 let (address, size) = (place.start, place.len());
                 image.symbols.push(Symbol { name: name.into(), address, size, is_function });

@@ -14,7 +14,8 @@ use std::ops::Range;
 
 use stackmap_patcher::{Block, Text};
 
-pub(crate) use cfi::{Cfi, Extent, Rule, Step};
+use crate::error::{Result, error};
+pub(crate) use cfi::{Cfi, Extent, Rule, Step, UNREAD_EXTENSIONS};
 pub(crate) use jit::jit_image;
 pub(crate) use linked::Linked;
 pub(crate) use perf::PerfMap;
@@ -24,6 +25,8 @@ pub(crate) use perf::PerfMap;
 pub(crate) struct Image {
     /// In order of address.
     pub(crate) text: Vec<Text>,
+    /// Its variables, where other code that is linked to them must keep it.
+    pub(crate) data: Vec<Range<usize>>,
     /// What the site table's pointers may point into.
     pub(crate) readable: Vec<Range<usize>>,
     /// Tables back to back. Those that a site table points at may be left out.
@@ -89,7 +92,28 @@ pub(crate) unsafe fn mapped_bytes(range: Range<usize>) -> &'static [u8] {
     unsafe { std::slice::from_raw_parts(start, range.len()) }
 }
 
-/// Pages that their owner keeps writable must stay so.
-fn foreign_text(code: Range<usize>, is_writable: bool) -> Text {
-    if is_writable { Text::writable(code) } else { Text::foreign(code) }
+/// Pages keep the protection that their owner gave them.
+fn foreign_text(code: Range<usize>, is_writable: bool, guarded: &[Range<usize>]) -> Text {
+    let is_guarded = guarded.iter().any(|pages| pages.contains(&code.start));
+    if is_writable { Text::writable(code) } else { Text::foreign(code).guarded(is_guarded) }
+}
+
+/// Stops a file from costing far more than its size by naming the same bytes over and over.
+struct Budget {
+    left: usize,
+    excess: &'static str,
+}
+
+impl Budget {
+    /// Linkers let one name be the end of another, so names add up to more than their table.
+    fn for_names(file_len: usize) -> Self {
+        let excess = "its names overlap far too much; the string table is damaged";
+        Self { left: 8 * file_len, excess }
+    }
+
+    fn spend(&mut self, amount: usize) -> Result<()> {
+        self.left =
+            self.left.checked_sub(amount).ok_or_else(|| error!(BadCode, "{}", self.excess))?;
+        Ok(())
+    }
 }

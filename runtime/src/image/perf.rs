@@ -40,6 +40,11 @@ impl PerfMap {
         }
         let name = name.to_string().replace(char::is_control, "\u{fffd}");
         let line = format!("{:x} {:x} {name}\n", code.start, code.len());
-        let _ = (&self.0.load().file).write_all(line.as_bytes());
+        let mut file = &self.0.load().file;
+        // Other threads may be appending too.
+        let has_room = |len: u64| os::may_grow_to(len + line.len() as u64 + (1 << 16));
+        if file.metadata().is_ok_and(|found| has_room(found.len())) {
+            let _ = file.write_all(line.as_bytes());
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::{Function, Module, SiteDescription};
 use crate::arch;
 use crate::error::{Error, Result, bail, error};
 use crate::ids::{ReturnAddress, SiteIndex};
-use crate::image::{Cfi, Rule};
+use crate::image::{Cfi, Rule, UNREAD_EXTENSIONS};
 
 pub(super) struct IndexEntry {
     resume_offset: u32,
@@ -126,7 +126,7 @@ impl Module {
         let Some(extent) = self.extent_at(function) else {
             bail!(
                 UnknownFrame,
-                "{name} has no unwind table; compile it with the `uwtable` attribute"
+                "{name} has no unwind table; compile it with the `uwtable` attribute ({UNREAD_EXTENSIONS})"
             );
         };
         Cfi::new(self.image.eh_frame)

@@ -15,24 +15,26 @@ mod thunk;
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use stackmap_parser::Record;
+use stackmap_patcher::OpenPages;
 
 use crate::arch::Registers;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
+use crate::function::Liveness;
 use crate::ids::{ModuleId, SiteIndex, SiteKey};
 use crate::image::{Cfi, Extent, Image};
+use crate::os::FrameEntry;
 use catalog::Catalog;
 pub(crate) use catalog::Describe;
 pub use describe::SiteDescription;
 pub(crate) use describe::invalidation_key;
 pub(crate) use index::Safepoint;
 pub(crate) use layout::Slot;
-pub(crate) use prepare::{Callee, EmptyCache, Prepared, Preparer};
+pub(crate) use prepare::{Callee, EmptyCache, Prepared, Preparer, RuntimeFunction};
 pub(crate) use registry::{Registry, RegistryGuard};
 pub(crate) use sites::SiteInfo;
 pub(crate) use thunk::{HookOwner, Thunk, Thunks, place, thunk_code};
@@ -64,8 +66,8 @@ pub(crate) trait Handlers: Send + Sync {
 pub(crate) struct Module {
     pub(crate) id: ModuleId,
     pub(crate) this: Weak<Module>,
-    /// Cleared, under the writer lock, when the code may no longer be entered.
-    pub(crate) is_live: Arc<AtomicBool>,
+    /// Ended, under the writer lock, when the code may no longer be entered.
+    pub(crate) liveness: Arc<Liveness>,
     /// In order of address.
     pub(crate) sites: Box<[SiteInfo]>,
     pub(crate) handlers: Box<dyn Handlers>,
@@ -97,12 +99,15 @@ impl Module {
         let mut module = Self {
             id: ModuleId::unique(),
             this: Weak::new(),
-            is_live: Arc::new(AtomicBool::new(true)),
+            liveness: Arc::default(),
             sites: Box::default(),
             handlers,
             catalog: Catalog::new(&image, describe)?,
             functions: Box::default(),
-            extents: Cfi::new(image.eh_frame).extents()?.into(),
+            extents: Cfi::new(image.eh_frame)
+                .skipping_extensions(image.is_foreign())
+                .extents()?
+                .into(),
             layouts: Mutex::default(),
             by_name: image
                 .symbols
@@ -199,6 +204,16 @@ impl Module {
         nearest.filter(|symbol| address - symbol.address < symbol.size)
     }
 
+    /// Where the unwinder finds each function's entry.
+    pub(crate) fn frame_entries(&self) -> impl Iterator<Item = FrameEntry> {
+        let section = self.image.eh_frame.as_ptr().expose_provenance();
+        let entry = move |extent: &Extent| FrameEntry {
+            code: extent.code.clone(),
+            address: section + extent.entry,
+        };
+        self.extents.iter().map(entry)
+    }
+
     /// The start of the function that holds `address`.
     pub(crate) fn function_start(&self, address: usize) -> Option<usize> {
         self.extent_at(address).map(|extent| extent.code.start)
@@ -220,6 +235,16 @@ impl Module {
             }
         }
         Name(self, address)
+    }
+
+    /// Keeps the pages of its sites writable, if they have to be made so.
+    ///
+    /// # Safety
+    /// The code stays mapped until the result is dropped.
+    pub(crate) unsafe fn open_sites(&self) -> Result<OpenPages> {
+        let texts = self.sites.iter().filter_map(|site| self.image.code_at(site.bytes.clone()));
+        // SAFETY: the caller's promise.
+        unsafe { OpenPages::new(texts) }.map_err(Error::from_patcher)
     }
 
     pub(crate) fn address_of(&self, name: &str) -> Option<usize> {

@@ -1,12 +1,15 @@
 //! Prepares a module's sites before its code can be reached.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::{Convention, Role, ValueType};
-use stackmap_patcher::{self as patcher, Block, CodeSpace, PatchSite, Reach, SiteSpec, Text, host};
+use stackmap_patcher::{
+    self as patcher, Block, CodeSpace, OpenPages, PatchSite, Reach, SiteSpec, Text, host,
+};
 
-use super::{Module, SiteDescription, SiteInfo, Thunks, place};
+use super::{Module, SiteDescription, SiteInfo, Thunk, Thunks, place};
 use crate::arch;
 use crate::error::{Error, Result, bail};
 use crate::value::reference_count;
@@ -22,8 +25,16 @@ pub(crate) struct Preparer<'a> {
 /// What a runtime call is bound to.
 pub(crate) struct Callee {
     pub(crate) address: usize,
-    /// Known if it is a runtime function.
-    pub(crate) parameters: Option<Box<[ValueType]>>,
+    pub(crate) function: Option<Arc<dyn RuntimeFunction>>,
+}
+
+/// A closure of the VM's that managed code calls.
+pub(crate) trait RuntimeFunction: Send + Sync {
+    fn parameters(&self) -> &[ValueType];
+
+    /// A way in for calls with these arguments, which begin with the parameters. The references
+    /// among all of them are roots.
+    fn thunk(self: Arc<Self>, space: &CodeSpace, arguments: &[ValueType]) -> Result<Thunk>;
 }
 
 /// A site that is laid out for a cache, with its gate closed.
@@ -44,6 +55,8 @@ pub(crate) struct Prepared {
     originals: Vec<Overwrite>,
     nearest_veneers: FxHashMap<usize, usize>,
     veneers: Vec<Block>,
+    /// For calls that pass more references than their runtime function lists.
+    thunks: Vec<Thunk>,
 }
 
 struct Overwrite {
@@ -62,19 +75,28 @@ impl Overwrite {
 
 impl Drop for Prepared {
     fn drop(&mut self) {
-        for original in &self.originals {
-            // SAFETY: no thread is in the module, and it stays mapped until it has been unloaded.
-            let _ = unsafe { original.apply() };
-        }
+        self.restore_original_bytes();
     }
 }
 
 impl Prepared {
+    /// For when no thread is in the module, or can reach it.
+    pub(crate) fn restore_original_bytes(&mut self) {
+        // SAFETY: the module stays mapped until it has been unloaded.
+        let _open = unsafe { OpenPages::new(self.originals.iter().map(|original| original.text)) };
+        for original in self.originals.drain(..) {
+            // SAFETY: no thread is in the module, and it stays mapped until it has been unloaded.
+            let _ = unsafe { original.apply() };
+        }
+    }
+
     /// Writes a call to the runtime over each invalidation point's shadow.
     ///
     /// # Safety
     /// No thread is running the module's code, and a barrier comes before any goes on.
     pub(crate) unsafe fn open_invalidation_points(&self) -> Result<(), patcher::Error> {
+        // SAFETY: the module is mapped while this lives.
+        let _open = unsafe { OpenPages::new(self.invalidations.iter().map(|call| call.text)) }?;
         // SAFETY: a stopped thread is at a return address, and none lies within a shadow.
         self.invalidations.iter().try_for_each(|call| unsafe { call.apply() })
     }
@@ -114,11 +136,20 @@ impl Preparer<'_> {
     ) -> Result<(Prepared, Vec<Option<EmptyCache>>)> {
         let about = |site| move |error: Error| error.about(module.site_name(site));
         // Every site is checked before any is written.
+        let mut prepared = Prepared::default();
+        let mut by_description = FxHashMap::default();
         let mut purposes = Vec::with_capacity(module.sites.len());
         for site in &module.sites {
-            purposes.push(self.purpose_of(module, site).map_err(about(site))?);
+            let description = module.description(site.description);
+            let purpose = match by_description.get(&site.description) {
+                Some(&callee) => Ok(Purpose::Call(callee)),
+                None => self.purpose_of(site, description, &mut prepared),
+            };
+            if let Ok(Purpose::Call(callee)) = purpose {
+                by_description.insert(site.description, callee);
+            }
+            purposes.push(purpose.map_err(about(site))?);
         }
-        let mut prepared = Prepared::default();
         let mut caches = Vec::with_capacity(module.sites.len());
         for (site, purpose) in module.sites.iter().zip(purposes) {
             // SAFETY: the caller's promise.
@@ -128,20 +159,24 @@ impl Preparer<'_> {
         Ok((prepared, caches))
     }
 
-    fn purpose_of(&self, module: &Module, site: &SiteInfo) -> Result<Purpose> {
-        let description = module.description(site.description);
+    fn purpose_of(
+        &self,
+        site: &SiteInfo,
+        description: &SiteDescription,
+        prepared: &mut Prepared,
+    ) -> Result<Purpose> {
         Ok(match description.role {
             Role::InvalidationPoint => Purpose::InvalidationPoint,
             Role::Guard if site.bytes.is_empty() => Purpose::Nothing,
             Role::Guard => Purpose::Call(self.thunks.guard),
             Role::Poll => Purpose::Call(self.thunks.poll),
-            Role::RuntimeCall => Purpose::Call(self.bind_runtime_call(description)?),
+            Role::RuntimeCall => Purpose::Call(self.bind_runtime_call(description, prepared)?),
             _ if description.is_cache() => self.purpose_of_cache(site, description)?,
             _ => Purpose::Nothing,
         })
     }
 
-    fn bind_runtime_call(&self, call: &SiteDescription) -> Result<usize> {
+    fn bind_runtime_call(&self, call: &SiteDescription, prepared: &mut Prepared) -> Result<usize> {
         let name = &call.runtime_function;
         let Some(callee) = (self.callee_named)(name) else {
             bail!(
@@ -149,10 +184,18 @@ impl Preparer<'_> {
                 "it calls the runtime function {name:?}; define that first, with `Runtime::define`"
             );
         };
-        if let Some(parameters) = &callee.parameters {
-            check_runtime_call(call, parameters)?;
-        }
-        Ok(callee.address)
+        let Some(function) = callee.function else { return Ok(callee.address) };
+        check_runtime_call(call, function.parameters())?;
+        let listed = function.parameters().len();
+        let last_reference = call.arguments.iter().rposition(|&ty| reference_count(ty) > 0);
+        let Some(last) = last_reference.filter(|&last| last >= listed) else {
+            return Ok(callee.address);
+        };
+        let arguments = [function.parameters(), &call.arguments[listed..=last]].concat();
+        let thunk = function.thunk(self.space, &arguments)?;
+        let address = thunk.addresses().start;
+        prepared.thunks.push(thunk);
+        Ok(address)
     }
 
     fn purpose_of_cache(&self, site: &SiteInfo, description: &SiteDescription) -> Result<Purpose> {

@@ -1,20 +1,51 @@
 //! Finds the module that holds an address.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use rustc_hash::FxHashMap;
 
 use super::{Module, Safepoint};
 use crate::error::{Result, bail};
+use crate::function::Function;
 use crate::ids::{ModuleId, ReturnAddress};
 
-pub(crate) struct Held {
-    end: usize,
-    module: Arc<Module>,
+/// A thread that has missed more removals than this checks each module that it knows instead.
+const REMOVALS_KEPT: usize = 1024;
+
+pub(crate) struct Maps {
+    code: Ranges,
+    data: Ranges,
+    modules: FxHashMap<ModuleId, Arc<Module>>,
+    /// The newest last.
+    removed: VecDeque<ModuleId>,
 }
 
-pub(crate) type RegistryGuard<'a> = RwLockWriteGuard<'a, BTreeMap<usize, Held>>;
+impl Default for Maps {
+    fn default() -> Self {
+        let (code, data, modules) = Default::default();
+        Self { code, data, modules, removed: VecDeque::with_capacity(REMOVALS_KEPT) }
+    }
+}
+
+/// By start, each range's end and module.
+#[derive(Default)]
+struct Ranges(BTreeMap<usize, (usize, Arc<Module>)>);
+
+impl Ranges {
+    fn overlapping(&self, addresses: Range<usize>) -> Option<&Arc<Module>> {
+        let (_, (end, module)) = self.0.range(..addresses.end).next_back()?;
+        (*end > addresses.start).then_some(module)
+    }
+
+    fn at(&self, address: usize) -> Option<&Arc<Module>> {
+        self.overlapping(address..address.saturating_add(1))
+    }
+}
+
+pub(crate) type RegistryGuard<'a> = RwLockWriteGuard<'a, Maps>;
 
 /// The module that holds an address.
 #[derive(Clone, Copy)]
@@ -26,28 +57,43 @@ pub(crate) struct Owner {
 #[derive(Default)]
 pub(crate) struct Registry {
     /// The standard lock, because the child of a `fork` can release it.
-    by_start: RwLock<BTreeMap<usize, Held>>,
+    maps: RwLock<Maps>,
     removals: AtomicU64,
 }
 
 impl Registry {
     pub(crate) fn lock(&self) -> RegistryGuard<'_> {
-        self.by_start.write().unwrap_or_else(PoisonError::into_inner)
+        self.maps.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, Maps> {
+        self.maps.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn insert(&self, module: &Arc<Module>) {
-        let mut by_start = self.lock();
-        for text in &module.image.text {
-            let Range { start, end } = text.addresses();
-            by_start.insert(start, Held { end, module: module.clone() });
+        let mut maps = self.lock();
+        for Range { start, end } in module.image.text.iter().map(|text| text.addresses()) {
+            maps.code.0.insert(start, (end, module.clone()));
         }
+        for data in &module.image.data {
+            maps.data.0.insert(data.start, (data.end, module.clone()));
+        }
+        maps.modules.insert(module.id, module.clone());
     }
 
     pub(crate) fn remove(&self, module: &Module) {
-        let mut by_start = self.lock();
+        let mut maps = self.lock();
         for text in &module.image.text {
-            by_start.remove(&text.addresses().start);
+            maps.code.0.remove(&text.addresses().start);
         }
+        for data in &module.image.data {
+            maps.data.0.remove(&data.start);
+        }
+        maps.modules.remove(&module.id);
+        if maps.removed.len() == REMOVALS_KEPT {
+            maps.removed.pop_front();
+        }
+        maps.removed.push_back(module.id);
         self.removals.fetch_add(1, Ordering::Release);
     }
 
@@ -57,40 +103,67 @@ impl Registry {
         self.removals.load(Ordering::Acquire)
     }
 
-    fn with<R>(&self, addresses: Range<usize>, visit: impl FnOnce(&Arc<Module>) -> R) -> Option<R> {
-        let by_start = self.by_start.read().unwrap_or_else(PoisonError::into_inner);
-        let (_, held) = by_start.range(..addresses.end).next_back()?;
-        (held.end > addresses.start).then(|| visit(&held.module))
+    /// Brings `generation` up to date, and gives at least those of `known` that have gone since.
+    pub(crate) fn removed_since(
+        &self,
+        generation: &mut u64,
+        known: impl Iterator<Item = ModuleId>,
+    ) -> Vec<ModuleId> {
+        let maps = self.read();
+        let missed = (self.generation() - *generation) as usize;
+        *generation = self.generation();
+        match maps.removed.len().checked_sub(missed) {
+            Some(first) => maps.removed.range(first..).copied().collect(),
+            None => known.filter(|id| !maps.modules.contains_key(id)).collect(),
+        }
     }
 
     /// Keeps a `fork` waiting, so that its child never sees an index half built.
     pub(crate) fn while_reading<R>(&self, build: impl FnOnce() -> R) -> R {
-        let _reading = self.by_start.read().unwrap_or_else(PoisonError::into_inner);
+        let _reading = self.read();
         build()
     }
 
-    pub(crate) fn overlaps(&self, addresses: Range<usize>) -> bool {
-        self.with(addresses, |_| ()).is_some()
+    pub(crate) fn with_module<R>(
+        &self,
+        id: ModuleId,
+        read: impl FnOnce(&Module) -> R,
+    ) -> Option<R> {
+        self.read().modules.get(&id).map(|module| read(module))
     }
 
+    pub(crate) fn overlaps(&self, addresses: Range<usize>) -> bool {
+        self.read().code.overlapping(addresses).is_some()
+    }
+
+    /// The module whose code or constants hold `address`.
     pub(crate) fn owner_of(&self, address: usize) -> Option<Owner> {
-        self.with(address..address.saturating_add(1), |module| Owner {
-            id: module.id,
-            is_live: module.is_live.load(Ordering::Relaxed),
-        })
+        let maps = self.read();
+        let module = maps.code.at(address)?;
+        Some(Owner { id: module.id, is_live: module.liveness.is_live() })
+    }
+
+    pub(crate) fn owner_of_variable(&self, address: usize) -> Option<ModuleId> {
+        Some(self.read().data.at(address)?.id)
+    }
+
+    /// A handle that knows when the module that holds `address` has gone, if one does.
+    pub(crate) fn function_at(&self, address: usize) -> Option<Function> {
+        Some(Function::new(address, self.read().code.at(address)?.liveness.clone()))
     }
 
     /// # Safety
     /// The result is used only while a frame is stopped at `resume`, and in this generation.
     pub(crate) unsafe fn safepoint_at(&self, resume: ReturnAddress) -> Result<Safepoint> {
-        // SAFETY: a module is not freed while it has a frame.
-        let find = |module: &Arc<Module>| unsafe { module.safepoint_at(resume) };
-        self.with(resume.in_call()..resume.0, find).unwrap_or_else(|| {
+        let maps = self.read();
+        let Some(module) = maps.code.at(resume.in_call()) else {
             bail!(
                 UnknownFrame,
                 "a frame returns to {resume}, which is not managed code; native code must call \
                  managed code through `Mutator::call`, and be called as a runtime function"
-            )
-        })
+            );
+        };
+        // SAFETY: a module is not freed while it has a frame.
+        unsafe { module.safepoint_at(resume) }
     }
 }

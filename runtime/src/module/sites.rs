@@ -1,8 +1,9 @@
 //! Finds the sites of a module, and checks each description against the code.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::AtomicU64;
 
+use arc_swap::ArcSwapOption;
 use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
 use stackmap_parser::{Location, LocationKind, Record};
 use stackmap_patcher::{Operand, Operands, host};
@@ -31,8 +32,8 @@ pub(crate) struct SiteInfo {
     spare: Option<u16>,
     /// Misses, or deoptimizations.
     pub(crate) count: AtomicU64,
-    /// The C function that an `anyregcc` site was redirected to, or zero.
-    pub(crate) redirect: AtomicUsize,
+    /// The C function that an `anyregcc` site was redirected to.
+    pub(crate) redirect: ArcSwapOption<crate::function::Function>,
 }
 
 pub(super) fn find(module: &Module) -> Result<Box<[SiteInfo]>> {
@@ -156,7 +157,7 @@ impl SiteInfo {
             result,
             target: description.target.or(constant_target),
             count: AtomicU64::new(0),
-            redirect: AtomicUsize::new(0),
+            redirect: ArcSwapOption::empty(),
         })
     }
 

@@ -11,6 +11,8 @@ use crate::error::{Result, error};
 /// The executable or a shared library.
 pub(crate) struct MappedFile {
     pub(crate) path: PathBuf,
+    /// It is not the executable.
+    pub(crate) can_be_closed: bool,
     /// What was added to the file's addresses.
     pub(crate) bias: usize,
     pub(crate) segments: Vec<Segment>,
@@ -48,7 +50,8 @@ impl MappedFile {
     unsafe fn new(info: &libc::dl_phdr_info) -> Self {
         // SAFETY: the caller's promise.
         let name = (!info.dlpi_name.is_null()).then(|| unsafe { CStr::from_ptr(info.dlpi_name) });
-        let path = match name.filter(|name| !name.is_empty()) {
+        let name = name.filter(|name| !name.is_empty());
+        let path = match name {
             Some(name) => OsStr::from_bytes(name.to_bytes()).into(),
             None => "/proc/self/exe".into(),
         };
@@ -64,7 +67,7 @@ impl MappedFile {
                 addresses: start..start + header.p_memsz as usize,
             }
         });
-        Self { path, bias, segments: segments.collect() }
+        Self { path, can_be_closed: name.is_some(), bias, segments: segments.collect() }
     }
 
     /// Where the file is now. The name that it was opened by may be relative to another directory.
@@ -99,4 +102,57 @@ pub(crate) fn mappings() -> Result<Vec<Mapped>> {
             })
         })
         .collect()
+}
+
+/// The code whose pages have AArch64's `PROT_BTI`.
+pub(crate) fn guarded_code() -> Vec<Range<usize>> {
+    const HWCAP2_BTI: u64 = 1 << 17;
+    // SAFETY: it has no preconditions.
+    let capabilities = unsafe { libc::getauxval(libc::AT_HWCAP2) };
+    if !cfg!(target_arch = "aarch64") || capabilities & HWCAP2_BTI == 0 {
+        return Vec::new();
+    }
+    // Only this file shows the flag.
+    let listing = std::fs::read("/proc/self/smaps").unwrap_or_default();
+    let addresses_in = |line: &str| {
+        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
+        Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
+    };
+    let mut guarded = Vec::new();
+    let mut mapping = 0..0;
+    for line in String::from_utf8_lossy(&listing).lines() {
+        if let Some(addresses) = addresses_in(line) {
+            mapping = addresses;
+        } else if line.starts_with("VmFlags:") && line.split(' ').any(|flag| flag == "bt") {
+            guarded.push(mapping.clone());
+        }
+    }
+    guarded
+}
+
+#[cfg(all(test, target_arch = "aarch64"))]
+mod tests {
+    use stackmap_patcher::Text;
+
+    #[test]
+    fn a_guarded_page_is_seen_and_stays_guarded_after_a_write() {
+        const PROT_BTI: i32 = 0x10;
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: the kernel picks addresses that nothing uses.
+        let page =
+            unsafe { libc::mmap(std::ptr::null_mut(), 4096, protection | PROT_BTI, flags, -1, 0) };
+        let page = page.expose_provenance();
+        let is_guarded = || super::guarded_code().iter().any(|pages| pages.contains(&page));
+        // qemu-user shows the host's own mappings, and older processors have no such pages.
+        let is_emulated =
+            std::env::var_os("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER").is_some();
+        let can_show = std::arch::is_aarch64_feature_detected!("bti") && !is_emulated;
+        assert_eq!(is_guarded(), can_show);
+        if can_show {
+            // SAFETY: the page is mapped, and nothing runs it.
+            unsafe { Text::foreign(page..page + 4).guarded(true).write(page, &[0; 4]) }.unwrap();
+            assert!(is_guarded());
+        }
+    }
 }

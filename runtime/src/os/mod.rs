@@ -13,13 +13,24 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use gdb::GdbRegistration;
 pub(crate) use libcalls::library_call;
-pub(crate) use linker::{Mapped, MappedFile, Segment, mappings};
-pub(crate) use process::{ForkHandlers, SystemThread, open_own_file};
-pub(crate) use unwinder::UnwindRegistration;
+pub(crate) use linker::{Mapped, MappedFile, Segment, guarded_code, mappings};
+pub(crate) use process::{ExitHook, ForkHandlers, may_grow_to, open_own_file};
+pub(crate) use unwinder::{FrameEntry, UnwindRegistration};
 
-/// Held while GDB's or libgcc's list of code changes, and across a `fork`. Otherwise the child
-/// could find libgcc's own lock held by a thread that it does not have.
-pub(crate) fn lock_lists() -> MutexGuard<'static, ()> {
+/// Held while GDB's or the unwinder's list of code changes, and across a `fork`. Otherwise the child
+/// could find the unwinder's own lock held by a thread that it does not have.
+fn lock_lists() -> MutexGuard<'static, ()> {
     static LISTS: Mutex<()> = Mutex::new(());
     LISTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Every lock of this folder.
+pub(crate) struct AllLocks {
+    _index: unwinder::IndexGuard,
+    _lists: MutexGuard<'static, ()>,
+}
+
+pub(crate) fn lock_all() -> AllLocks {
+    let lists = lock_lists();
+    AllLocks { _index: unwinder::lock_index(), _lists: lists }
 }

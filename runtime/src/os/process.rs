@@ -1,24 +1,50 @@
 //! The process: its threads, its forks and its files.
 
+use std::cell::Cell;
+use std::ffi::c_void;
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::sync::OnceLock;
 
 use crate::error::{Result, bail, error};
 
-/// A thread and its process in one word, which is never zero. After a `fork`, it tells a thread of
-/// the parent from one of the child.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct SystemThread(pub(crate) u64);
+/// A function that a thread runs as the last thing before it ends, if it has asked to.
+pub(crate) struct ExitHook {
+    key: OnceLock<Option<libc::pthread_key_t>>,
+    run: fn(),
+}
 
-impl SystemThread {
-    pub(crate) fn current() -> Self {
-        // SAFETY: it has no preconditions.
-        let thread = unsafe { libc::gettid() };
-        Self(u64::from(std::process::id()) << 32 | thread as u64)
+/// Destructors run in at least four rounds. Waiting for the third lets the VM's own go first.
+const ROUNDS_TO_WAIT: u8 = 2;
+
+thread_local!(static ROUNDS_WAITED: Cell<u8> = const { Cell::new(0) });
+
+impl ExitHook {
+    pub(crate) const fn new(run: fn()) -> Self {
+        Self { key: OnceLock::new(), run }
     }
 
-    pub(crate) fn shares_a_process_with(self, other: Self) -> bool {
-        self.0 >> 32 == other.0 >> 32
+    /// Does nothing if the process has no key to spare.
+    pub(crate) fn set_wanted(&'static self, is_wanted: bool) {
+        /// # Safety
+        /// `hook` is a `&'static ExitHook`.
+        unsafe extern "C" fn on_exit(hook: *mut c_void) {
+            // SAFETY: the caller's promise.
+            let hook = unsafe { &*hook.cast::<ExitHook>() };
+            let waited = ROUNDS_WAITED.replace(ROUNDS_WAITED.get() + 1);
+            if waited < ROUNDS_TO_WAIT { hook.set_wanted(true) } else { (hook.run)() }
+        }
+        let key = self.key.get_or_init(|| {
+            let mut key = 0;
+            // SAFETY: the only value that the key is given is `self`.
+            let status = unsafe { libc::pthread_key_create(&mut key, Some(on_exit)) };
+            (status == 0).then_some(key)
+        });
+        let value = if is_wanted { std::ptr::from_ref(self) } else { std::ptr::null() };
+        if let Some(key) = *key {
+            // SAFETY: the key exists.
+            unsafe { libc::pthread_setspecific(key, value.cast()) };
+        }
     }
 }
 
@@ -55,4 +81,12 @@ pub(crate) fn open_own_file(path: &str) -> Result<File> {
         bail!(System, "{path} is not a plain file of this user's; remove it");
     }
     Ok(file)
+}
+
+/// Whether a file may be this long. A write past the limit would raise a signal.
+pub(crate) fn may_grow_to(len: u64) -> bool {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only writes the struct.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    len <= limit.rlim_cur
 }

@@ -1,6 +1,7 @@
 //! One frame's place on the stack, and the step to its caller.
 
 use std::ptr::with_exposed_provenance_mut;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Known;
 use crate::arch::{self, Registers};
@@ -30,8 +31,8 @@ impl Cursor {
         // SAFETY: the caller's promise.
         unsafe {
             let resume_slot = Registers::return_address_slot(registers);
-            let fp = Registers::home(registers, arch::FP).cast::<usize>().read();
-            let resume = ReturnAddress(*resume_slot);
+            let fp = read(Registers::home(registers, arch::FP).cast());
+            let resume = ReturnAddress(read(resume_slot));
             Self { sp: (*registers).sp(), fp, resume, resume_slot, is_signed: false }
         }
     }
@@ -47,8 +48,8 @@ impl Cursor {
                 return self.caller_by(&known.step);
             }
             let resume_slot = word_at(self.fp, 8);
-            let resume = ReturnAddress(*resume_slot);
-            let fp = *word_at(self.fp, 0);
+            let resume = ReturnAddress(read(resume_slot));
+            let fp = read(word_at(self.fp, 0));
             Self { sp: self.fp + 16, fp, resume, resume_slot, is_signed: false }
         }
     }
@@ -62,11 +63,22 @@ impl Cursor {
         let resume_slot = word_at(sp, step.return_address);
         // SAFETY: the function's unwind table says that these words are in its frame.
         unsafe {
-            let fp = if step.caller_fp == 0 { self.fp } else { *word_at(sp, step.caller_fp) };
-            let resume = if step.is_signed { arch::strip(*resume_slot) } else { *resume_slot };
+            let fp = if step.caller_fp == 0 { self.fp } else { read(word_at(sp, step.caller_fp)) };
+            let saved = read(resume_slot);
+            let resume = if step.is_signed { arch::strip(saved) } else { saved };
             Self { sp, fp, resume: ReturnAddress(resume), resume_slot, is_signed: step.is_signed }
         }
     }
+}
+
+/// During a pause, one thread may divert a frame or move a root while another walks past it.
+///
+/// # Safety
+/// The word is in a stack that stands still.
+#[inline]
+unsafe fn read(word: *mut usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { AtomicUsize::from_ptr(word) }.load(Ordering::Relaxed)
 }
 
 #[inline]

@@ -74,13 +74,54 @@ pub(crate) enum Failure {
 pub(crate) struct Exit {
     pub(crate) registers: *mut Registers,
     pub(crate) entry: *const Entry,
+    purpose: *const Purpose<'static>,
+}
+
+/// What a stack walk and a handler need to know about an exit.
+#[derive(Clone, Copy)]
+pub(crate) struct Purpose<'a> {
     pub(crate) reason: Reason,
     /// The call's arguments or its pending result. The references among them are roots.
-    pub(crate) operands: *const [Located],
+    pub(crate) operands: &'a [Located],
+    /// How many of them the handler is shown.
+    pub(crate) shown: usize,
     /// Some arguments that may be references are missing from `operands`.
     pub(crate) hides_references: bool,
     /// The convention keeps argument registers across the call.
     pub(crate) preserves_operands: bool,
+}
+
+impl<'a> Purpose<'a> {
+    #[inline]
+    pub(crate) const fn call(operands: &'a [Located]) -> Self {
+        Self {
+            reason: Reason::Call,
+            operands,
+            shown: operands.len(),
+            hides_references: false,
+            preserves_operands: false,
+        }
+    }
+}
+
+impl Exit {
+    /// # Safety
+    /// A running trampoline saved the registers of `stack`'s newest frame. Both it and `purpose`
+    /// outlive the result.
+    #[inline]
+    pub(crate) unsafe fn new(
+        stack: &Stack,
+        registers: *mut Registers,
+        purpose: &Purpose<'_>,
+    ) -> Self {
+        Self { registers, entry: stack.newest_entry(), purpose: std::ptr::from_ref(purpose).cast() }
+    }
+
+    #[inline]
+    pub(crate) fn purpose(&self) -> &Purpose<'_> {
+        // SAFETY: the promise of `new`.
+        unsafe { &*self.purpose }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -185,7 +226,7 @@ impl Stack {
         self.diverted.lock().insert(frame.sp, frame.resume);
         let address = if frame.is_signed { arch::sign(thunk, frame.sp) } else { thunk };
         // SAFETY: the slot is in a frame that stands still.
-        unsafe { *frame.resume_slot = address };
+        unsafe { AtomicUsize::from_ptr(frame.resume_slot) }.store(address, Ordering::Release);
     }
 
     /// The true return address of the diverted frame at `sp`, which is then no longer diverted.

@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use rustc_hash::FxHashSet;
 use stackmap_parser::LocationKind;
 use stackmap_parser::sites::SiteKind;
 
@@ -128,16 +129,16 @@ impl RootBuffers {
     /// # Safety
     /// As [`Self::collect`], for the exit's stack.
     unsafe fn add_operands(&mut self, exit: &Exit, first: usize) -> Result<()> {
-        if exit.hides_references {
+        let purpose = exit.purpose();
+        if purpose.hides_references {
             bail!(
                 UnknownFrame,
                 "a call in progress has a reference argument after one that cannot be located"
             );
         }
-        // SAFETY: the exit is on a stopped stack, and its operands outlive it.
-        let (registers, operands) =
-            unsafe { (FrameRegisters::at_exit(exit.registers), &*exit.operands) };
-        for operand in operands {
+        // SAFETY: the exit is on a stopped stack.
+        let registers = unsafe { FrameRegisters::at_exit(exit.registers) };
+        for operand in purpose.operands {
             for lane in 0..reference_count(operand.ty) as i32 {
                 let slot = match operand.location.kind {
                     LocationKind::Register { register, .. } => {
@@ -151,9 +152,20 @@ impl RootBuffers {
                 // SAFETY: the calling convention put the operand there.
                 let slot = unsafe { registers.slot(slot) };
                 // Under a convention that preserves its register, an argument can be a frame's root too.
-                if !exit.preserves_operands || !self.slots[first..].contains(&slot) {
+                if !purpose.preserves_operands || !self.slots[first..].contains(&slot) {
                     self.slots.push(slot);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// For checked mode: a slot that is given twice would be moved twice.
+    pub(crate) fn check(&self) -> Result<()> {
+        let mut seen = FxHashSet::default();
+        for &slot in self.slots.iter().chain(self.derived.iter().map(|derived| &derived.slot)) {
+            if !slot.is_aligned() || !seen.insert(slot) {
+                bail!(UnknownFrame, "the root at {slot:p} is misaligned, or is listed twice");
             }
         }
         Ok(())
@@ -164,7 +176,9 @@ impl RootBuffers {
         self.slots.clear();
         for Derived { slot, base, distance } in self.derived.drain(..) {
             // SAFETY: `collect`'s caller keeps the stacks still until now.
-            unsafe { *slot = (*base).wrapping_add(distance) };
+            unsafe {
+                AtomicU64::from_ptr(slot).store((*base).wrapping_add(distance), Ordering::Relaxed)
+            };
         }
     }
 }

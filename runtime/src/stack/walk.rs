@@ -4,6 +4,7 @@
 //! saved is worked out only when a frame needs it, by a second cursor that then catches up.
 
 use std::ptr::{null, null_mut, with_exposed_provenance_mut};
+use std::sync::atomic::{Ordering, fence};
 
 use super::cursor::Homes;
 use super::{Cursor, Exit, FrameRegisters, Known, Reason, Stack, WalkCache};
@@ -50,7 +51,7 @@ impl Exit {
     fn newest_frame(&self) -> Cursor {
         // SAFETY: an exit lives in a frame below its trampoline's.
         let mut cursor = unsafe { Cursor::at_exit(self.registers) };
-        if self.reason == Reason::Invalidation {
+        if self.purpose().reason == Reason::Invalidation {
             cursor.resume = ReturnAddress(invalidation_key(cursor.resume.0));
         }
         cursor
@@ -131,6 +132,8 @@ impl Walker<'_> {
         mut resume: ReturnAddress,
     ) -> Result<ReturnAddress> {
         if resume.0 == self.diversion {
+            // Pairs with the store that diverted the frame.
+            fence(Ordering::Acquire);
             resume = stack.diverted.lock().get(&sp).copied().unwrap_or(resume);
         }
         // SAFETY: the caller's promise.

@@ -1,14 +1,15 @@
-//! One thread's hash table of the return addresses that it has met.
+//! One walker's hash table of the return addresses that it has met.
 //!
 //! It holds only what stacks have shown, so it stays small, and it needs no lock.
 
+use rustc_hash::FxHashMap;
+
 use crate::error::Result;
-use crate::ids::ReturnAddress;
+use crate::ids::{ModuleId, ReturnAddress};
 use crate::image::Step;
 use crate::module::{Registry, Safepoint};
 
 const FEWEST_SLOTS: usize = 64;
-const MOST_SLOTS: usize = 1 << 17;
 
 /// All that a walk needs to get past a frame.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +19,7 @@ pub(crate) struct Known {
     /// It is a plain frame-pointer frame, so the walk need not wait for `step`.
     pub(super) is_chained: bool,
     pub(super) needs_registers: bool,
-    safepoint: u16,
+    safepoint: u32,
 }
 
 impl Known {
@@ -33,39 +34,54 @@ pub(crate) struct WalkCache {
     slots: Box<[Known]>,
     shift: u32,
     safepoints: Vec<Safepoint>,
+    /// The places in `safepoints` whose modules have gone.
+    spare: Vec<u32>,
+    by_module: FxHashMap<ModuleId, Vec<ReturnAddress>>,
     generation: u64,
 }
 
 impl Default for WalkCache {
     fn default() -> Self {
-        Self::with_slots(FEWEST_SLOTS, 0)
+        Self {
+            slots: vec![Known::default(); FEWEST_SLOTS].into(),
+            shift: 64 - FEWEST_SLOTS.ilog2(),
+            safepoints: Vec::new(),
+            spare: Vec::new(),
+            by_module: FxHashMap::default(),
+            generation: 0,
+        }
     }
 }
 
 impl WalkCache {
-    fn with_slots(count: usize, generation: u64) -> Self {
-        Self {
-            slots: vec![Known::default(); count].into(),
-            shift: 64 - count.ilog2(),
-            safepoints: Vec::new(),
-            generation,
+    /// Forgets the code that has been freed. Call it before looking at a stack.
+    #[inline]
+    pub(crate) fn refresh(&mut self, registry: &Registry) {
+        if registry.generation() != self.generation {
+            self.forget_freed(registry);
         }
     }
 
-    /// Forgets everything if code has been freed. Call it before looking at a stack.
-    #[inline]
-    pub(crate) fn refresh(&mut self, registry: &Registry) {
-        let generation = registry.generation();
-        if generation != self.generation {
-            *self = Self::with_slots(FEWEST_SLOTS, generation);
+    #[cold]
+    fn forget_freed(&mut self, registry: &Registry) {
+        let known = self.by_module.keys().copied();
+        for module in registry.removed_since(&mut self.generation, known) {
+            for resume in self.by_module.remove(&module).unwrap_or_default() {
+                self.remove(resume);
+            }
         }
+    }
+
+    #[inline]
+    fn after(&self, position: usize) -> usize {
+        (position + 1) & (self.slots.len() - 1)
     }
 
     #[inline]
     fn position(&self, resume: ReturnAddress) -> usize {
         let mut at = resume.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift;
         while self.slots[at].resume != resume && !self.slots[at].is_vacant() {
-            at = (at + 1) & (self.slots.len() - 1);
+            at = self.after(at);
         }
         at
     }
@@ -77,7 +93,7 @@ impl WalkCache {
 
     #[inline]
     pub(crate) fn safepoint(&self, known: &Known) -> &Safepoint {
-        &self.safepoints[usize::from(known.safepoint)]
+        &self.safepoints[known.safepoint as usize]
     }
 
     /// # Safety
@@ -97,7 +113,12 @@ impl WalkCache {
 
     #[cold]
     fn insert(&mut self, safepoint: Safepoint) -> Known {
-        if 4 * self.safepoints.len() >= self.slots.len() {
+        let place = self.spare.pop().unwrap_or(self.safepoints.len() as u32);
+        match self.safepoints.get_mut(place as usize) {
+            Some(spare) => *spare = safepoint,
+            None => self.safepoints.push(safepoint),
+        }
+        if 4 * self.safepoints.len() > self.slots.len() {
             self.grow();
         }
         let step = safepoint.layout.rule.step;
@@ -106,21 +127,35 @@ impl WalkCache {
             step,
             is_chained: step.is_chained(),
             needs_registers: safepoint.layout.needs_registers,
-            safepoint: self.safepoints.len() as u16,
+            safepoint: place,
         };
-        self.safepoints.push(safepoint);
-        self.slots[self.position(known.resume)] = known;
+        self.by_module.entry(safepoint.module.id).or_default().push(known.resume);
+        self.put(known);
         known
     }
 
-    fn grow(&mut self) {
-        let larger = Self::with_slots(MOST_SLOTS.min(2 * self.slots.len()), self.generation);
-        let old = std::mem::replace(self, larger);
-        if old.slots.len() < MOST_SLOTS {
-            for known in old.slots.iter().filter(|known| !known.is_vacant()) {
-                self.slots[self.position(known.resume)] = *known;
+    fn put(&mut self, known: Known) {
+        self.slots[self.position(known.resume)] = known;
+    }
+
+    fn remove(&mut self, resume: ReturnAddress) {
+        let mut at = self.position(resume);
+        self.spare.push(std::mem::take(&mut self.slots[at]).safepoint);
+        // The rest of the run may have been placed past this slot.
+        loop {
+            at = self.after(at);
+            let displaced = std::mem::take(&mut self.slots[at]);
+            if displaced.is_vacant() {
+                break;
             }
-            self.safepoints = old.safepoints;
+            self.put(displaced);
         }
+    }
+
+    fn grow(&mut self) {
+        let larger = vec![Known::default(); 2 * self.slots.len()].into();
+        let old = std::mem::replace(&mut self.slots, larger);
+        self.shift -= 1;
+        old.into_iter().filter(|known| !known.is_vacant()).for_each(|known| self.put(known));
     }
 }

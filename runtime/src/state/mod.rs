@@ -1,58 +1,56 @@
 //! The state that all of a runtime's handles and threads share, and the life of its code.
 //!
 //! Invariants: one writer lock guards every change to code. Locks are taken in this order: writer,
-//! registry, then those of one module or stack. No thread waits for a pause, or runs or drops one of
+//! a thread's loan, registry, those of one module or stack, then the handshake's. No thread waits for a pause, or runs or drops one of
 //! the VM's closures, while it holds any of them.
 
+mod garbage;
 mod handshake;
 mod modules;
 mod poll;
+mod retired;
 mod stubs;
 mod thread;
 mod writer;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, MutexGuard, PoisonError};
+// The handshake takes its lock from here, so that its model test can give it another.
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use arc_swap::ArcSwap;
-// The handshake takes these from here, so that its model test can give it others.
-use parking_lot::{Condvar, Mutex};
-use rustc_hash::FxHashMap;
-use stackmap_parser::sites::ValueType;
 use stackmap_patcher::{CodeSpace, Patcher, Reach};
 
 use crate::cache::Caches;
 use crate::error::Result;
+use crate::function::Function;
 use crate::image::PerfMap;
-use crate::module::{Registry, Thunk, Thunks};
+use crate::module::{Registry, RuntimeFunction, Thunk, Thunks};
 use crate::options::Options;
 use crate::stack::{WalkCache, Walker};
-pub(crate) use handshake::Handshake;
-pub(crate) use modules::{Freed, Loaded, Notices};
+pub(crate) use handshake::{Admission, Handshake, PauseNumber, Phase, State as HandshakeState};
+pub(crate) use modules::{Loaded, Notices};
 pub(crate) use poll::PollRequest;
+pub(crate) use retired::Sighting;
 pub(crate) use stubs::{Stub, StubBody, StubMemory};
-pub(crate) use thread::{Stopped, Thread};
+pub(crate) use thread::{Loan, Member, Stopped, Thread};
 pub(crate) use writer::Writer;
 
 /// A runtime function.
 pub(crate) struct Defined {
     pub(crate) thunk: Thunk,
-    pub(crate) parameters: Box<[ValueType]>,
+    pub(crate) function: Arc<dyn RuntimeFunction>,
 }
 
 /// One runtime. Every handle keeps it, or points at it weakly.
 pub(crate) struct Core {
     /// The standard mutex, because the child of a `fork` can release it.
-    writer: std::sync::Mutex<Writer>,
+    writer: Mutex<Writer>,
     pub(crate) registry: Registry,
-    /// Replaced in the child of a `fork`, where the old one may have waiters that do not exist.
-    pub(crate) handshake: ArcSwap<Handshake>,
+    pub(crate) handshake: Handshake,
     /// What the poll words hold.
     poll: AtomicU32,
     has_retired: AtomicBool,
     /// How often the VM has cleared caches.
     pub(crate) clears: AtomicU64,
-    pub(crate) functions: ArcSwap<FxHashMap<Box<str>, Arc<Defined>>>,
     pub(crate) options: Options,
     pub(crate) space: CodeSpace,
     pub(crate) thunks: Thunks,
@@ -73,11 +71,10 @@ impl Core {
         Ok(Self {
             writer: writer.into(),
             registry: Registry::default(),
-            handshake: ArcSwap::default(),
+            handshake: Handshake::default(),
             poll: AtomicU32::new(0),
             has_retired: AtomicBool::new(false),
             clears: AtomicU64::new(0),
-            functions: ArcSwap::default(),
             options,
             space,
             thunks,
@@ -95,7 +92,7 @@ impl Core {
     pub(crate) fn write<R>(&self, change: impl FnOnce(&mut Writer) -> R) -> R {
         let mut writer = self.lock();
         let result = change(&mut writer);
-        self.has_retired.store(!writer.retired.is_empty(), Ordering::Relaxed);
+        self.has_retired.store(writer.retired.awaiting_sightings() > 0, Ordering::Relaxed);
         if writer.needs_tidying() {
             writer.postpone_tidying();
             self.request_poll(&mut writer, PollRequest::Tidy, true);
@@ -107,6 +104,29 @@ impl Core {
     #[inline]
     pub(crate) fn has_retired(&self) -> bool {
         self.has_retired.load(Ordering::Relaxed)
+    }
+
+    /// Call it before running managed code.
+    #[inline]
+    pub(crate) fn enter_code(&self, thread: &Thread) {
+        #[cold]
+        fn ask(core: &Core, thread: &Thread) {
+            core.lock().patcher.let_in(&thread.reader);
+        }
+        if !thread.reader.enter() {
+            ask(self, thread);
+        }
+    }
+
+    /// The same function, as a handle that knows when it has gone, if it is in a module or a stub.
+    pub(crate) fn watched(&self, writer: &Writer, function: &Function) -> Function {
+        if function.is_watched() {
+            return function.clone();
+        }
+        let address = function.address();
+        let watched =
+            self.registry.function_at(address).or_else(|| writer.stubs.function_at(address));
+        watched.unwrap_or_else(|| function.clone())
     }
 
     #[inline]

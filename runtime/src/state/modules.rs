@@ -1,10 +1,10 @@
 //! The life of a module: published, then retired, then freed.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashSet;
 
+use super::stubs::Destination;
 use super::{Stopped, Stub, Writer};
 use crate::cache::Key;
 use crate::error::{Result, bail};
@@ -20,9 +20,12 @@ pub(crate) struct Loaded {
     pub(crate) module: Arc<Module>,
     pub(crate) is_invalidated: bool,
     pub(crate) assumptions: Vec<AssumptionId>,
-    /// The modules whose symbols it was linked to, and those that were linked to its own.
+    /// The modules that it was linked to, and so keeps.
     uses: FxHashSet<ModuleId>,
-    pub(crate) used_by: FxHashSet<ModuleId>,
+    users: usize,
+    /// Those of its users that were linked to its code, and so are invalidated with it.
+    pub(crate) callers: FxHashSet<ModuleId>,
+    callees: FxHashSet<ModuleId>,
     /// The lazy stubs that it was linked to.
     stubs: Vec<Arc<Stub>>,
 }
@@ -33,11 +36,6 @@ pub(crate) struct Notices {
     pub(crate) _gdb: Option<GdbRegistration>,
 }
 
-/// Modules that nothing can reach. The VM's closures are in them, so drop this without the lock.
-#[derive(Default)]
-#[must_use]
-pub(crate) struct Freed(Vec<Loaded>);
-
 impl Loaded {
     pub(crate) fn new(module: Arc<Module>, prepared: Prepared, notices: Notices) -> Self {
         Self {
@@ -47,7 +45,9 @@ impl Loaded {
             is_invalidated: false,
             assumptions: Vec::new(),
             uses: FxHashSet::default(),
-            used_by: FxHashSet::default(),
+            users: 0,
+            callers: FxHashSet::default(),
+            callees: FxHashSet::default(),
             stubs: Vec::new(),
         }
     }
@@ -58,6 +58,7 @@ impl Loaded {
         let imports = self.module.image.imports.iter().chain(&self.prepared.callees).copied();
         for address in FxHashSet::from_iter(imports.chain(targets)) {
             self.stubs.extend(writer.stubs.at(address));
+            self.uses.extend(registry.owner_of_variable(address));
             let Some(owner) = registry.owner_of(address) else { continue };
             if !owner.is_live {
                 bail!(
@@ -66,6 +67,7 @@ impl Loaded {
                 );
             }
             self.uses.insert(owner.id);
+            self.callees.insert(owner.id);
         }
         Ok(())
     }
@@ -82,7 +84,10 @@ impl Writer {
         let id = loaded.module.id;
         log::debug!(target: events::LOAD, "module {id} is loaded, with {} sites", sites.len());
         for used in &loaded.uses {
-            self.modules.get_mut(used).expect("it is registered").used_by.insert(id);
+            self.modules.get_mut(used).expect("it is registered").users += 1;
+        }
+        for callee in &loaded.callees {
+            self.modules.get_mut(callee).expect("it is registered").callers.insert(id);
         }
         for &assumption in &loaded.assumptions {
             self.dependents.entry(assumption).or_default().insert(id);
@@ -102,39 +107,30 @@ impl Writer {
             return;
         }
         log::debug!(target: events::FREE, "module {id} is retired");
-        loaded.module.is_live.store(false, Ordering::SeqCst);
-        self.stubs.reset_all_into(id);
+        loaded.module.liveness.end();
+        self.stubs.reset_all_into(Destination::Module(id));
         self.clear(Key::Module(id), stopped);
     }
 
-    /// Frees the retired modules that have no frame and that no remaining module is linked to.
-    ///
-    /// # Safety
-    /// `active` has every retired module that any thread is in.
-    pub(crate) unsafe fn free_retired(
-        &mut self,
-        active: &FxHashSet<ModuleId>,
-        registry: &Registry,
-    ) -> Freed {
-        let mut freed = Freed::default();
-        let mut candidates = Vec::from_iter(self.retired.iter().copied());
+    /// Frees the retired modules that the sightings show to have no frame, and that no remaining
+    /// module is linked to. They go to the garbage.
+    pub(crate) fn free_unused(&mut self, registry: &Registry) {
+        let oldest = self.members.iter().map(|member| member.sighting.after).min();
+        let mut candidates =
+            self.retired.take_newly_frameless(oldest.unwrap_or(self.retired.count()));
         while let Some(id) = candidates.pop() {
-            let is_unused = self.retired.contains(&id)
-                && !active.contains(&id)
-                && self.modules[&id].used_by.is_empty();
-            if is_unused {
+            if self.retired.is_frameless(id) && self.modules[&id].users == 0 {
                 let loaded = self.remove(id, registry);
                 candidates.extend(&loaded.uses);
-                freed.0.push(loaded);
+                self.garbage.modules.push(loaded);
             }
         }
-        freed
     }
 
     fn remove(&mut self, id: ModuleId, registry: &Registry) -> Loaded {
         log::debug!(target: events::FREE, "module {id} is freed");
         let mut loaded = self.modules.remove(&id).expect("it is retired");
-        self.retired.remove(&id);
+        self.retired.remove(id);
         registry.remove(&loaded.module);
         self.patch(|caches, batch| caches.remove_module(id, batch));
         self.poll_words.remove_module(id);
@@ -146,10 +142,12 @@ impl Writer {
             }
         }
         for used in &loaded.uses {
-            self.modules.get_mut(used).expect("it was in use").used_by.remove(&id);
+            let used = self.modules.get_mut(used).expect("it was in use");
+            used.users -= 1;
+            used.callers.remove(&id);
         }
         // Under the lock, since the same foreign code may be registered again at once.
-        drop(std::mem::take(&mut loaded.prepared));
+        loaded.prepared.restore_original_bytes();
         loaded
     }
 }

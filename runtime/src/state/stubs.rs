@@ -8,8 +8,9 @@
 
 use std::collections::BTreeSet;
 use std::ptr::with_exposed_provenance;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::thread::ThreadId;
 
 use rustc_hash::FxHashMap;
 use stackmap_patcher::{Block, CodeSpace, Reach, host};
@@ -18,7 +19,7 @@ use super::Core;
 use crate::arch;
 use crate::cache::Key;
 use crate::error::{Error, Result, bail};
-use crate::function::Function;
+use crate::function::{Function, Liveness};
 use crate::ids::ModuleId;
 use crate::module::{HookOwner, thunk_code};
 
@@ -41,21 +42,33 @@ pub(crate) trait StubBody: HookOwner {
 pub(crate) struct Stub {
     pub(crate) core: Arc<Core>,
     body: Arc<dyn StubBody>,
-    is_live: Arc<AtomicBool>,
+    liveness: Arc<Liveness>,
 }
 
 /// The live stubs, by address.
 #[derive(Default)]
 pub(crate) struct Stubs {
     all: FxHashMap<usize, Listed>,
-    /// Pairs of a module and a stub that leads into it.
-    leading_into: BTreeSet<(ModuleId, usize)>,
+    /// Pairs of a destination and a stub that leads to it.
+    leading_into: BTreeSet<(Destination, usize)>,
+    /// The thread that is compiling for each stub.
+    compilers: FxHashMap<usize, ThreadId>,
+    /// The stub whose compiler each thread is waiting for.
+    waiting: FxHashMap<ThreadId, usize>,
+}
+
+/// What a stub can lead to that may go.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Destination {
+    Module(ModuleId),
+    Stub(usize),
 }
 
 struct Listed {
     stub: Weak<Stub>,
     body: Arc<dyn StubBody>,
-    target_module: Option<ModuleId>,
+    function: Function,
+    destination: Option<Destination>,
 }
 
 impl StubMemory {
@@ -104,10 +117,15 @@ impl Stub {
         if let Some(perf_map) = &core.perf_map {
             perf_map.add(memory.code.text().addresses(), "lazy stub");
         }
-        let is_live = Arc::new(AtomicBool::new(true));
-        let stub = Arc::new(Self { core: core.clone(), body: body.clone(), is_live });
+        let stub =
+            Arc::new(Self { core: core.clone(), body: body.clone(), liveness: Arc::default() });
         core.write(|writer| {
-            let listed = Listed { stub: Arc::downgrade(&stub), body, target_module: None };
+            let listed = Listed {
+                stub: Arc::downgrade(&stub),
+                body,
+                function: stub.function(),
+                destination: None,
+            };
             writer.stubs.all.insert(address, listed);
             writer.synchronize();
         });
@@ -120,7 +138,7 @@ impl Stub {
     }
 
     pub(crate) fn function(&self) -> Function {
-        Function::new(self.memory().address(), self.is_live.clone())
+        Function::new(self.memory().address(), self.liveness.clone())
     }
 }
 
@@ -128,13 +146,15 @@ impl Drop for Stub {
     fn drop(&mut self) {
         let address = self.memory().address();
         self.core.write(|writer| {
-            self.is_live.store(false, Ordering::SeqCst);
+            self.liveness.end();
             writer.stubs.reset(address);
             writer.stubs.all.remove(&address);
+            writer.stubs.reset_all_into(Destination::Stub(address));
             writer.clear(Key::Callee(address), None);
             writer.patch(|_, batch| batch.retire(self.body.clone()));
+            writer.garbage.stubs.push(self.body.clone());
         });
-        self.body.close();
+        self.core.dispose_of_garbage();
     }
 }
 
@@ -143,46 +163,104 @@ impl Stubs {
         self.all.get(&address)?.stub.upgrade()
     }
 
+    pub(super) fn function_at(&self, address: usize) -> Option<Function> {
+        Some(self.all.get(&address)?.function.clone())
+    }
+
     /// Makes the stub's next call compile again.
     pub(crate) fn reset(&mut self, stub: usize) {
         self.aim(stub, None, None);
     }
 
-    pub(super) fn reset_all_into(&mut self, module: ModuleId) {
-        let stubs = (module, 0)..=(module, usize::MAX);
+    pub(super) fn reset_all_into(&mut self, destination: Destination) {
+        let stubs = (destination, 0)..=(destination, usize::MAX);
         while let Some(&(_, stub)) = self.leading_into.range(stubs.clone()).next() {
             self.reset(stub);
         }
     }
 
-    fn aim(&mut self, stub: usize, target: Option<usize>, module: Option<ModuleId>) {
+    fn aim(&mut self, stub: usize, target: Option<usize>, destination: Option<Destination>) {
         // The last handle may have gone while it was compiling.
         let Some(listed) = self.all.get_mut(&stub) else { return };
         let memory = listed.body.memory();
         memory.slot().store(target.unwrap_or(memory.unresolved()), Ordering::Release);
-        if let Some(old) = std::mem::replace(&mut listed.target_module, module) {
+        if let Some(old) = std::mem::replace(&mut listed.destination, destination) {
             self.leading_into.remove(&(old, stub));
         }
-        if let Some(module) = module {
-            self.leading_into.insert((module, stub));
+        if let Some(destination) = destination {
+            self.leading_into.insert((destination, stub));
         }
+    }
+
+    /// Whether a call of `from` goes, by way of stubs alone, to `to`.
+    fn leads_to(&self, from: usize, to: usize) -> bool {
+        let next = |stub: &usize| match self.all.get(stub)?.destination? {
+            Destination::Stub(next) => Some(next),
+            Destination::Module(_) => None,
+        };
+        std::iter::successors(Some(from), next).any(|stub| stub == to)
+    }
+
+    /// Makes `thread` the stub's compiler, and says so. Otherwise it is now waiting for another.
+    ///
+    /// # Errors
+    /// If that wait would never end.
+    pub(crate) fn try_to_compile(&mut self, stub: usize, thread: ThreadId) -> Result<bool> {
+        self.waiting.remove(&thread);
+        let Some(&compiler) = self.compilers.get(&stub) else {
+            self.compilers.insert(stub, thread);
+            return Ok(true);
+        };
+        if compiler == thread {
+            bail!(WrongState, "a lazy stub was called by its own compiler");
+        }
+        let awaited_by = |other: &ThreadId| self.compilers.get(self.waiting.get(other)?).copied();
+        if std::iter::successors(Some(compiler), awaited_by).any(|other| other == thread) {
+            bail!(WrongState, "the compilers of two lazy stubs each called the other's stub");
+        }
+        self.waiting.insert(thread, stub);
+        Ok(false)
+    }
+
+    pub(crate) fn is_being_compiled(&self, stub: usize) -> bool {
+        self.compilers.contains_key(&stub)
+    }
+
+    pub(crate) fn stop_waiting(&mut self, thread: ThreadId) {
+        self.waiting.remove(&thread);
+    }
+
+    pub(crate) fn stop_compiling(&mut self, stub: usize) {
+        self.compilers.remove(&stub);
+    }
+
+    /// For the child of a `fork`.
+    pub(crate) fn forget_threads_but(&mut self, survivor: Option<ThreadId>) {
+        self.compilers.retain(|_, thread| Some(*thread) == survivor);
+        self.waiting.clear();
     }
 }
 
 impl Core {
-    /// Makes a stub lead to `function`, until that is retired.
-    pub(crate) fn aim_stub(&self, stub: usize, function: &Function) -> Result<()> {
+    /// Makes a stub lead to `function`, until that goes. Gives a handle that knows when it has.
+    pub(crate) fn aim_stub(&self, stub: usize, function: &Function) -> Result<Function> {
         let target = function.address();
         self.write(|writer| {
-            let owner = self.registry.owner_of(target);
-            if !function.is_live() || owner.is_some_and(|owner| !owner.is_live) {
+            let function = self.watched(writer, function);
+            if !function.is_live() {
                 bail!(
                     Invalidated,
                     "the function at {target:#x} has been invalidated or unloaded; keep its `Code`"
                 );
             }
-            writer.stubs.aim(stub, Some(target), owner.map(|owner| owner.id));
-            Ok(())
+            if writer.stubs.leads_to(target, stub) {
+                bail!(BadCase, "a lazy stub cannot lead to itself");
+            }
+            let module = self.registry.owner_of(target).map(|owner| Destination::Module(owner.id));
+            let other_stub =
+                writer.stubs.all.contains_key(&target).then_some(Destination::Stub(target));
+            writer.stubs.aim(stub, Some(target), module.or(other_stub));
+            Ok(function)
         })
     }
 }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_patcher::{Batch, Patcher};
 
+use super::garbage::Garbage;
 use super::poll::PollWords;
+use super::retired::Retired;
 use super::stubs::Stubs;
-use super::{Loaded, Stopped, Thread};
+use super::{Defined, Loaded, Member, Sighting, Stopped, Thread};
 use crate::cache::{Caches, Key};
 use crate::error::fatal;
 use crate::ids::{AssumptionId, ModuleId};
+use crate::stack::WalkCache;
 
 /// Enough to make a pause rare, and little enough to be a few tens of kilobytes of stubs.
 const SMALLEST_BACKLOG: usize = 512;
@@ -20,10 +23,16 @@ const MODULE_WEIGHT: usize = 32;
 pub(crate) struct Writer {
     pub(crate) patcher: Patcher,
     pub(crate) caches: Caches,
-    pub(crate) threads: Vec<Arc<Thread>>,
+    pub(crate) members: Vec<Member>,
+    /// The members' threads, kept so that a pause allocates nothing.
+    threads: Option<Arc<[Arc<Thread>]>>,
+    pub(crate) functions: FxHashMap<Box<str>, Defined>,
     pub(crate) modules: FxHashMap<ModuleId, Loaded>,
     /// Modules that may not be entered, and wait for their last frame to go.
-    pub(crate) retired: FxHashSet<ModuleId>,
+    pub(crate) retired: Retired,
+    pub(super) garbage: Garbage,
+    /// For the walks that the runtime makes for itself.
+    pub(crate) walk_cache: WalkCache,
     /// The first address of each body of foreign code that is on its way to being a module.
     pub(crate) registering: FxHashSet<usize>,
     /// The modules that were compiled under each assumption.
@@ -41,9 +50,13 @@ impl Writer {
         Self {
             patcher,
             caches,
-            threads: Vec::new(),
+            members: Vec::new(),
+            threads: None,
+            functions: FxHashMap::default(),
             modules: FxHashMap::default(),
-            retired: FxHashSet::default(),
+            retired: Retired::default(),
+            garbage: Garbage::default(),
+            walk_cache: WalkCache::default(),
             registering: FxHashSet::default(),
             dependents: FxHashMap::default(),
             stubs: Stubs::default(),
@@ -51,6 +64,26 @@ impl Writer {
             is_pause_insistent: false,
             tidy_at: SMALLEST_BACKLOG,
         }
+    }
+
+    pub(crate) fn add_thread(&mut self, thread: Arc<Thread>) {
+        let mut sighting = Sighting::default();
+        self.retired.record(&mut sighting, FxHashSet::default());
+        self.members.push(Member { thread, sighting });
+        self.threads = None;
+    }
+
+    /// Forgets threads that have ended or detached.
+    pub(crate) fn remove_threads(&mut self, is_gone: impl Fn(&Thread) -> bool) {
+        for mut member in self.members.extract_if(.., |member| is_gone(&member.thread)) {
+            self.retired.record(&mut member.sighting, FxHashSet::default());
+        }
+        self.threads = None;
+    }
+
+    pub(crate) fn threads(&mut self) -> Arc<[Arc<Thread>]> {
+        let list = || self.members.iter().map(|member| member.thread.clone()).collect();
+        self.threads.get_or_insert_with(list).clone()
     }
 
     /// Changes caches, with one barrier for all the changes.
@@ -78,12 +111,13 @@ impl Writer {
     }
 
     /// Removes the cases that depend on `key`. No hit on one of them begins after this returns.
+    /// With the world stopped, the caller runs one barrier after all of its changes.
     pub(crate) fn clear(&mut self, key: Key, stopped: Option<&Stopped<'_>>) {
-        let clear = |caches: &mut Caches, batch: &mut Batch<'_>| caches.clear(key, batch);
-        let had_cases = match stopped {
-            Some(stopped) => self.patch_in_place(stopped, clear),
-            None => self.patch(clear),
-        };
+        if let Some(stopped) = stopped {
+            self.patch_in_place(stopped, |caches, batch| caches.clear(key, batch));
+            return;
+        }
+        let had_cases = self.patch(|caches, batch| caches.clear(key, batch));
         if had_cases {
             self.synchronize();
         }
@@ -92,7 +126,8 @@ impl Writer {
     /// A measure of the work that waits for all threads to be out of the way.
     #[inline]
     fn backlog(&self) -> usize {
-        self.patcher.waiting() + self.caches.displaced() + MODULE_WEIGHT * self.retired.len()
+        let modules = MODULE_WEIGHT * self.retired.awaiting_sightings();
+        self.patcher.waiting() + self.caches.displaced() + modules
     }
 
     #[inline]

@@ -15,10 +15,12 @@ pub(crate) enum Activity {
     Pausing,
     /// Showing frames to a visitor.
     Walking,
+    /// The thread has ended, though a handle of its was never dropped.
+    Detached,
 }
 
 /// Every legal change of state.
-const TRANSITIONS: [(Activity, Activity); 10] = [
+const TRANSITIONS: [(Activity, Activity); 11] = [
     (Native, Managed),  // a call into managed code, or the end of a handler
     (Managed, Native),  // the end of that call, or the start of a handler
     (Native, Blocked),  // the start of a blocking region, or the end of a call made in one
@@ -29,6 +31,7 @@ const TRANSITIONS: [(Activity, Activity); 10] = [
     (Walking, Native),  // its end
     (Pausing, Walking), // the start of a visit to every thread's frames
     (Walking, Pausing), // its end
+    (Native, Detached), // the end of the thread
 ];
 
 impl Activity {
@@ -45,6 +48,7 @@ impl Activity {
             }
             Pausing => Some(format!("cannot {wish} while this thread has the world stopped")),
             Walking => Some(format!("cannot {wish} while visiting frames")),
+            Detached => Some(format!("cannot {wish} on a thread that is ending")),
         }
     }
 }

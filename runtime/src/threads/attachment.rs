@@ -1,17 +1,28 @@
 //! A thread's membership of a runtime.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use scopeguard::{defer, guard};
 
-use super::{Activity, free_retired_now};
+use super::{Activity, deadlock, free_retired_now};
 use crate::error::{Error, Result, bail};
+use crate::os::ExitHook;
 use crate::stack::{RootBuffers, Stack, WalkCache, Walker};
-use crate::state::{Core, Thread};
+use crate::state::{Core, Loan, Thread};
 
-thread_local!(static ATTACHED: RefCell<Vec<Weak<Attachment>>> = const { RefCell::new(Vec::new()) });
+thread_local! {
+    /// It has no destructor, so that it still works in those of others, and in an exit handler.
+    static ATTACHED: ManuallyDrop<RefCell<Vec<Weak<Attachment>>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    /// It has one, which tells that the thread has begun to end.
+    static IS_ALIVE: Vec<u8> = const { Vec::new() };
+}
+
+/// Otherwise a handle that was leaked would hold up every later pause.
+static AT_EXIT: ExitHook = ExitHook::new(|| Attachment::all().iter().for_each(|it| it.detach()));
 
 pub(crate) struct Attachment {
     pub(crate) core: Arc<Core>,
@@ -19,8 +30,6 @@ pub(crate) struct Attachment {
     activity: Cell<Activity>,
     pub(crate) walk_cache: RefCell<WalkCache>,
     pub(super) roots: RefCell<RootBuffers>,
-    /// The threads of the pause that this one is holding.
-    pub(super) stopped: RefCell<Vec<Arc<Thread>>>,
     /// Whether it has claimed the handshake, which `activity` hides during a walk.
     pub(super) is_pausing: Cell<bool>,
 }
@@ -28,7 +37,18 @@ pub(crate) struct Attachment {
 impl Attachment {
     pub(super) fn current(core: &Core) -> Option<Rc<Self>> {
         let is_it = |attachment: &Rc<Self>| std::ptr::eq(&*attachment.core, core);
-        ATTACHED.try_with(|all| all.borrow().iter().filter_map(Weak::upgrade).find(is_it)).ok()?
+        ATTACHED.with(|all| all.borrow().iter().filter_map(Weak::upgrade).find(is_it))
+    }
+
+    fn all() -> Vec<Rc<Self>> {
+        ATTACHED.with(|all| all.borrow().iter().filter_map(Weak::upgrade).collect())
+    }
+
+    /// The current thread's attachments to other runtimes.
+    pub(super) fn others(core: &Core) -> Vec<Rc<Self>> {
+        let is_other = |attachment: &Rc<Self>| !std::ptr::eq(&*attachment.core, core);
+        ATTACHED
+            .with(|all| all.borrow().iter().filter_map(Weak::upgrade).filter(is_other).collect())
     }
 
     /// The current thread's attachment, made if it has none.
@@ -36,31 +56,50 @@ impl Attachment {
         if let Some(attachment) = Self::current(core) {
             return Ok(attachment);
         }
-        if ATTACHED.try_with(|_| ()).is_err() {
+        if IS_ALIVE.try_with(|_| ()).is_err() {
             bail!(WrongState, "a thread cannot attach while it is exiting");
         }
-        core.handshake.load_full().join();
+        deadlock::join(core);
         let thread = core.write(|writer| {
             let reader = writer.patcher.add_reader().map_err(Error::from_patcher)?;
             let thread = Arc::new(Thread::current(reader));
-            writer.threads.push(thread.clone());
+            writer.add_thread(thread.clone());
             Ok(thread)
         });
-        let thread = thread.inspect_err(|_: &Error| core.handshake.load().leave())?;
+        let thread = thread.inspect_err(|_: &Error| core.handshake.leave())?;
         let attachment = Rc::new(Self {
             thread,
             core: core.clone(),
             activity: Cell::new(Activity::Native),
             walk_cache: RefCell::default(),
             roots: RefCell::default(),
-            stopped: RefCell::default(),
             is_pausing: Cell::new(false),
         });
-        ATTACHED.with_borrow_mut(|all| {
-            all.retain(|other| other.strong_count() > 0);
-            all.push(Rc::downgrade(&attachment));
-        });
+        ATTACHED.with(|all| all.borrow_mut().push(Rc::downgrade(&attachment)));
+        AT_EXIT.set_wanted(true);
         Ok(attachment)
+    }
+
+    fn detach(&self) {
+        if self.activity() != Activity::Native {
+            return;
+        }
+        self.set_activity(Activity::Detached);
+        ATTACHED.with(|all| {
+            let mut all = all.borrow_mut();
+            all.retain(|other| !std::ptr::eq(other.as_ptr(), self));
+            if all.is_empty() {
+                all.shrink_to_fit();
+                AT_EXIT.set_wanted(false);
+            }
+        });
+        self.core.write(|writer| {
+            writer.remove_threads(|thread| std::ptr::eq(thread, &*self.thread));
+            // SAFETY: a thread that is `Detached` cannot run managed code.
+            unsafe { writer.patcher.remove_reader(&self.thread.reader) };
+        });
+        self.core.handshake.leave();
+        free_retired_now(&self.core);
     }
 
     #[inline]
@@ -111,14 +150,16 @@ impl Attachment {
         Ok(())
     }
 
-    fn block(&self) {
+    pub(super) fn block(&self) {
         self.set_activity(Activity::Blocked);
         self.stack().set_lent(true);
-        self.core.handshake.load().leave();
+        *self.thread.loan() = Loan::Lent;
+        self.core.handshake.leave();
     }
 
-    fn unblock(&self) {
-        self.core.handshake.load_full().join();
+    pub(super) fn unblock(&self) {
+        deadlock::join(&self.core);
+        *self.thread.loan() = Loan::NotLent;
         self.stack().set_lent(false);
         self.set_activity(Activity::Native);
     }
@@ -155,12 +196,6 @@ impl Attachment {
 
 impl Drop for Attachment {
     fn drop(&mut self) {
-        self.core.write(|writer| {
-            writer.threads.retain(|thread| !Arc::ptr_eq(thread, &self.thread));
-            // SAFETY: managed code runs only while its attachment is borrowed.
-            unsafe { writer.patcher.remove_reader(&self.thread.reader) };
-        });
-        self.core.handshake.load().leave();
-        free_retired_now(&self.core);
+        self.detach();
     }
 }

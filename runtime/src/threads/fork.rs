@@ -1,30 +1,37 @@
 //! Keeps runtimes usable in the child of a `fork`, which has only the thread that forked.
 
-use std::cell::RefCell;
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
 
+use super::deadlock::{Wait, lock_waits};
 use super::{Activity, Attachment};
 use crate::module::RegistryGuard;
 use crate::os::{self, ForkHandlers};
-use crate::state::{Core, Handshake, PollRequest, Writer};
+use crate::state::{Core, HandshakeState, PollRequest, Writer};
 
 static RUNTIMES: Mutex<Vec<Weak<Core>>> = Mutex::new(Vec::new());
 
 /// The locks that are held across the fork.
 struct Forking {
-    _lists: MutexGuard<'static, ()>,
+    _os: os::AllLocks,
     runtimes: Vec<Locked>,
+    waits: MutexGuard<'static, Vec<Wait>>,
     _runtimes: MutexGuard<'static, Vec<Weak<Core>>>,
 }
 
 /// The guards borrow from the runtime, so they go first.
 struct Locked {
-    _writer: MutexGuard<'static, Writer>,
+    writer: MutexGuard<'static, Writer>,
     _registry: RegistryGuard<'static>,
+    handshake: MutexGuard<'static, HandshakeState>,
     core: Arc<Core>,
 }
 
-thread_local!(static FORKING: RefCell<Option<Forking>> = const { RefCell::new(None) });
+thread_local! {
+    /// It has no destructor, so that it still works in an exit handler.
+    static FORKING: ManuallyDrop<Cell<Option<Forking>>> = const { ManuallyDrop::new(Cell::new(None)) };
+}
 
 fn lock_runtimes() -> MutexGuard<'static, Vec<Weak<Core>>> {
     RUNTIMES.lock().unwrap_or_else(PoisonError::into_inner)
@@ -43,44 +50,53 @@ impl Locked {
     fn new(core: Arc<Core>) -> Self {
         // SAFETY: the result keeps the runtime alive until after its guards are dropped.
         let borrowed: &'static Core = unsafe { &*Arc::as_ptr(&core) };
-        Self { _writer: borrowed.lock(), _registry: borrowed.registry.lock(), core }
+        let writer = borrowed.lock();
+        let registry = borrowed.registry.lock();
+        Self { writer, _registry: registry, handshake: borrowed.handshake.lock(), core }
+    }
+
+    fn forget_other_threads(&mut self) {
+        let current = Attachment::current(&self.core);
+        let is_running = current.as_ref().is_some_and(|it| it.activity() != Activity::Blocked);
+        let is_pausing = current.as_ref().is_some_and(|it| it.is_pausing.get());
+        let survivor = current.map(|current| current.thread.id);
+        self.handshake.forget_other_threads(is_running, is_pausing);
+        let writer = &mut *self.writer;
+        writer.remove_threads(|thread| Some(thread.id) != survivor);
+        writer.stubs.forget_threads_but(survivor);
+        // SAFETY: this is the child's only thread.
+        unsafe { writer.patcher.remove_other_readers() };
+        writer.is_pause_insistent &= is_pausing;
+        self.core.request_poll(writer, PollRequest::Stop, is_pausing);
+    }
+}
+
+impl Forking {
+    /// A runtime's last handle may be among these, so it is dropped only after every lock.
+    fn unlock(self) {
+        let runtimes = Vec::from_iter(self.runtimes.iter().map(|locked| locked.core.clone()));
+        drop(self);
+        drop(runtimes);
     }
 }
 
 extern "C" fn before() {
     let list = lock_runtimes();
+    let waits = lock_waits();
     let runtimes = list.iter().filter_map(Weak::upgrade).map(Locked::new).collect();
-    FORKING.set(Some(Forking { _lists: os::lock_lists(), runtimes, _runtimes: list }));
+    let locks = Forking { _os: os::lock_all(), runtimes, waits, _runtimes: list };
+    FORKING.with(|forking| forking.set(Some(locks)));
 }
 
 extern "C" fn in_parent() {
-    FORKING.take();
+    if let Some(forking) = FORKING.with(|forking| forking.take()) {
+        forking.unlock();
+    }
 }
 
 extern "C" fn in_child() {
-    let Some(forking) = FORKING.take() else { return };
-    let runtimes = Vec::from_iter(forking.runtimes.iter().map(|locked| locked.core.clone()));
-    drop(forking);
-    runtimes.iter().for_each(|core| forget_other_threads(core));
-}
-
-fn forget_other_threads(core: &Core) {
-    let current = Attachment::current(core);
-    let current = current.as_deref();
-    let is_running = current.is_some_and(|current| current.activity() != Activity::Blocked);
-    let is_pausing = current.is_some_and(|current| current.is_pausing.get());
-    let handshake = Handshake::default();
-    if is_running {
-        handshake.join();
-    }
-    if is_pausing {
-        handshake.claim();
-    }
-    core.handshake.store(handshake.into());
-    let mut writer = core.lock();
-    writer.threads.retain(|thread| current.is_some_and(|this| Arc::ptr_eq(&this.thread, thread)));
-    // SAFETY: this is the child's only thread.
-    unsafe { writer.patcher.remove_other_readers() };
-    writer.is_pause_insistent &= is_pausing;
-    core.request_poll(&mut writer, PollRequest::Stop, is_pausing);
+    let Some(mut forking) = FORKING.with(|forking| forking.take()) else { return };
+    forking.waits.clear();
+    forking.runtimes.iter_mut().for_each(Locked::forget_other_threads);
+    forking.unlock();
 }

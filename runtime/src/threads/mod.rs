@@ -5,6 +5,7 @@
 
 mod activity;
 mod attachment;
+mod deadlock;
 mod fork;
 mod mutator;
 mod pause;
@@ -16,5 +17,6 @@ pub(crate) use attachment::Attachment;
 pub(crate) use fork::watch_forks;
 pub(crate) use mutator::CURRENT;
 pub use mutator::Mutator;
+pub(crate) use pause::with_world_stopped;
 pub(crate) use reclaim::free_retired_now;
 pub use world::World;

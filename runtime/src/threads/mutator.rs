@@ -104,7 +104,7 @@ impl Mutator {
         // SAFETY: `leave` pops it.
         unsafe { thread.stack.push_entry(&entry) };
         attachment.set_activity(Activity::Managed);
-        thread.reader.enter();
+        attachment.core.enter_code(thread);
         // An exception may unwind through here.
         let leave = guard((), |()| {
             thread.reader.leave();
@@ -118,7 +118,8 @@ impl Mutator {
         // SAFETY: the caller's promise, and the thread is now marked as being in managed code.
         unsafe { arch::enter(entry.block.get(), target) };
         drop(leave);
-        if entry.is_outermost() && attachment.core.has_retired() {
+        compiler_fence(Ordering::SeqCst);
+        if entry.is_outermost() && thread.is_awaited.load(Ordering::Relaxed) {
             thread.stack.forget_diversions();
             free_retired_now(&attachment.core);
         }

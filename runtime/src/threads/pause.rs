@@ -1,17 +1,116 @@
 //! How one thread stops the others, and how they answer.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use scopeguard::defer;
 
-use super::reclaim::free_unused;
-use super::{Activity, Attachment};
-use crate::error::Result;
+use super::deadlock::{self, Deadlock};
+use super::{Activity, Attachment, reclaim};
+use crate::error::{Error, Result, error};
 use crate::events;
-use crate::state::{PollRequest, Stopped};
+use crate::state::{Admission, Core, PollRequest, Stopped};
 
 /// Tidying gives up after this, because a VM that never pauses may have threads that never poll.
 const TIDYING_PATIENCE: Duration = Duration::from_millis(5);
+
+/// What a pause is for, to follow "cannot" in a message.
+pub(crate) type Wish = &'static str;
+
+/// The right to stop the world. Dropping it lets the world go on.
+struct Claim<'a> {
+    core: &'a Arc<Core>,
+    /// Whether the handshake counted the thread as running, and so will again.
+    was_running: bool,
+}
+
+impl Claim<'_> {
+    /// `None` if there is a deadline, and it passes.
+    fn run<R>(
+        &self,
+        wish: Wish,
+        deadline: Option<Instant>,
+        work: impl FnOnce(&Stopped<'_>) -> R,
+    ) -> Result<Option<R>> {
+        let core = self.core;
+        core.write(|writer| {
+            writer.is_pause_insistent = deadline.is_none();
+            core.request_poll(writer, PollRequest::Stop, true);
+        });
+        if deadline.is_none() {
+            let waited = deadlock::wait(core, |deadline| core.handshake.await_stop(deadline));
+            waited.map_err(|Deadlock| deadlocked(wish))?;
+        } else if !core.handshake.await_stop(deadline) {
+            return Ok(None);
+        }
+        let threads = core.lock().threads();
+        log::debug!(target: events::PAUSE, "{} threads are stopped, to {wish}", threads.len());
+        // SAFETY: the handshake has stopped them, and lets no other attach until it is released.
+        let stopped = unsafe { Stopped::new(&threads) };
+        let result = work(&stopped);
+        tidy(core, &stopped);
+        Ok(Some(result))
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        {
+            let mut writer = self.core.lock();
+            writer.is_pause_insistent = false;
+            self.core.request_poll(&mut writer, PollRequest::Stop, false);
+        }
+        self.core.handshake.release(self.was_running);
+        log::debug!(target: events::PAUSE, "the pause ends");
+    }
+}
+
+fn deadlocked(wish: Wish) -> Error {
+    error!(
+        WrongState,
+        "cannot {wish}: it would wait for a pause of another runtime, which this thread holds up"
+    )
+}
+
+/// Does what had to wait for the other threads to be out of the way.
+fn tidy(core: &Core, stopped: &Stopped<'_>) {
+    core.write(|writer| {
+        reclaim::free_retired_in_pause(core, writer, stopped);
+        writer.patch_in_place(stopped, |caches, batch| caches.bring_inline(batch));
+        writer.postpone_tidying();
+    });
+}
+
+/// Runs `work`, which runs none of the VM's code, with the world stopped. A thread that no pause
+/// waits for, such as a collector's worker, uses one that has begun rather than wait for its end.
+pub(crate) fn with_world_stopped<R>(
+    core: &Arc<Core>,
+    wish: Wish,
+    work: impl FnOnce(&Stopped<'_>) -> R,
+) -> Result<R> {
+    let is_running = |it: &Attachment| it.activity() != Activity::Blocked && !it.is_pausing.get();
+    if let Some(attachment) = Attachment::current(core).filter(|it| is_running(it)) {
+        return attachment.pause(wish, work);
+    }
+    let mut admission = None;
+    let waited = deadlock::wait(core, |deadline| {
+        admission = core.handshake.claim_or_visit(deadline);
+        admission.is_some()
+    });
+    waited.map_err(|Deadlock| deadlocked(wish))?;
+    defer!(core.dispose_of_garbage());
+    if admission == Some(Admission::Claimed) {
+        let result = Claim { core, was_running: false }.run(wish, None, work)?;
+        return Ok(result.expect("it had no deadline"));
+    }
+    defer!(core.handshake.end_visit());
+    let threads = core.lock().threads();
+    // SAFETY: the pause has begun, and lasts until the visit ends.
+    let stopped = unsafe { Stopped::new(&threads) };
+    let result = work(&stopped);
+    core.write(|writer| reclaim::free_retired_in_pause(core, writer, &stopped));
+    Ok(result)
+}
 
 impl Attachment {
     #[cold]
@@ -19,86 +118,41 @@ impl Attachment {
         if !self.can_stop() {
             return;
         }
+        // A poll that cannot stop now has nobody to tell, and the next one tries again.
         let core = &self.core;
         if core.is_requested(PollRequest::Stop) {
-            core.handshake.load_full().park();
+            let _ = deadlock::park(core);
         } else if core.is_requested(PollRequest::Tidy) {
             core.write(|writer| core.request_poll(writer, PollRequest::Tidy, false));
-            self.pause_until("tidy", Some(Instant::now() + TIDYING_PATIENCE), |_| ());
+            let _ = self.pause_until("tidy", Some(Instant::now() + TIDYING_PATIENCE), |_| ());
         }
     }
 
-    pub(crate) fn pause<R>(&self, wish: &str, work: impl FnOnce(&Stopped<'_>) -> R) -> Result<R> {
+    pub(super) fn pause<R>(&self, wish: Wish, work: impl FnOnce(&Stopped<'_>) -> R) -> Result<R> {
         let _running = self.run(wish)?;
         self.check_may_collect(wish)?;
-        Ok(self.pause_until(wish, None, work).expect("it waited for as long as it took"))
-    }
-
-    /// Runs `work` in the pause that this thread is holding, or else in a new one.
-    pub(crate) fn in_a_pause<R>(
-        &self,
-        wish: &str,
-        work: impl FnOnce(&Stopped<'_>) -> R,
-    ) -> Result<R> {
-        if self.activity() != Activity::Pausing {
-            return self.pause(wish, work);
-        }
-        let threads = self.stopped.borrow();
-        // SAFETY: this thread listed the others when it stopped them, and has not let them go.
-        Ok(work(&unsafe { Stopped::new(&threads) }))
+        Ok(self.pause_until(wish, None, work)?.expect("it had no deadline"))
     }
 
     fn pause_until<R>(
         &self,
-        wish: &str,
+        wish: Wish,
         deadline: Option<Instant>,
         work: impl FnOnce(&Stopped<'_>) -> R,
-    ) -> Option<R> {
+    ) -> Result<Option<R>> {
         let core = &self.core;
-        core.handshake.load_full().claim();
-        self.is_pausing.set(true);
+        while core.handshake.try_claim(true).is_err() {
+            deadlock::park(core).map_err(|Deadlock| deadlocked(wish))?;
+        }
+        // These end in the reverse order, even if `work` panics.
+        defer!(core.dispose_of_garbage());
+        let claim = Claim { core, was_running: true };
         let _pausing = self.during(Activity::Pausing);
-        defer!(self.end_pause());
-        core.write(|writer| {
-            writer.is_pause_insistent = deadline.is_none();
-            core.request_poll(writer, PollRequest::Stop, true);
-        });
-        let have_all_stopped = core.handshake.load_full().await_others(deadline);
-        if !have_all_stopped {
-            return None;
+        self.is_pausing.set(true);
+        defer! {
+            self.roots.borrow_mut().finish();
+            self.is_pausing.set(false);
         }
-        self.stopped.borrow_mut().extend(core.lock().threads.iter().cloned());
-        let threads = self.stopped.borrow();
-        log::debug!(target: events::PAUSE, "{} threads are stopped, to {wish}", threads.len());
-        // SAFETY: the handshake has stopped them, and lets no other attach until it is released.
-        let stopped = unsafe { Stopped::new(&threads) };
-        let result = work(&stopped);
-        self.tidy(&stopped);
-        Some(result)
-    }
-
-    fn end_pause(&self) {
-        log::debug!(target: events::PAUSE, "the pause ends");
-        self.roots.borrow_mut().finish();
-        self.stopped.borrow_mut().clear();
-        {
-            let mut writer = self.core.lock();
-            writer.is_pause_insistent = false;
-            self.core.request_poll(&mut writer, PollRequest::Stop, false);
-        }
-        self.is_pausing.set(false);
-        self.core.handshake.load().release();
-    }
-
-    /// Does what had to wait for the other threads to be out of the way.
-    fn tidy(&self, stopped: &Stopped<'_>) {
-        let freed = self.core.write(|writer| {
-            // SAFETY: they are all stopped.
-            let freed = unsafe { free_unused(self, writer, stopped.threads()) };
-            writer.patch_in_place(stopped, |caches, batch| caches.bring_inline(batch));
-            writer.postpone_tidying();
-            freed
-        });
-        drop(freed);
+        claim.run(wish, deadline, work)
     }
 }

@@ -66,6 +66,9 @@ impl<'a> World<'a> {
             // SAFETY: the world is stopped, and the pause finishes the roots before it ends.
             stacks.try_for_each(|stack| unsafe { self.roots.collect(walker, stack) })
         });
+        let is_checked = self.attachment.core.options.checked;
+        let collected =
+            collected.and_then(|()| if is_checked { self.roots.check() } else { Ok(()) });
         let set = RootSet::new(&mut self.roots);
         collected.map(|()| set)
     }

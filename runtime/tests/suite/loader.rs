@@ -179,3 +179,13 @@ define REF @scalable(REF %o) MANAGED {
         assert_refused(result, ErrorKind::BadCode, &["`scalable`", "SVE"]);
     }
 }
+
+#[test]
+#[cfg(target_arch = "aarch64")]
+fn return_addresses_signed_with_key_b_are_refused_by_name() {
+    let ir = r#"define void @f() uwtable "sign-return-address"="all" "sign-return-address-key"="b_key" {
+  ret void
+}"#;
+    let loaded = Vm::new().try_load(&Build::usual().stock(ir), &LoadOptions::new());
+    assert_refused(loaded, ErrorKind::BadCode, &["key B"]);
+}

@@ -4,16 +4,20 @@
 
 mod caches;
 mod calls;
+mod checked;
 mod compatibility;
 mod conventions;
+mod deadlocks;
 mod deopt;
 mod events;
 mod fork;
 mod generated;
 mod lazy;
 mod libcalls;
+mod limits;
 mod loader;
 mod memory;
+mod ownership;
 mod races;
 mod repairs;
 mod roots;

@@ -6,3 +6,4 @@ mod jits;
 mod linked;
 mod support;
 mod tools;
+mod unwinders;

@@ -6,7 +6,7 @@ mod relocation;
 use std::ptr::with_exposed_provenance;
 
 use stackmap_parser::sites;
-use stackmap_patcher::{CodeSpace, Reach, host};
+use stackmap_patcher::{Block, CodeSpace, Error as PatcherError, Reach, host};
 
 use crate::error::{Error, Result, bail};
 use crate::image::{self, Image};
@@ -43,23 +43,22 @@ impl Placement {
 
 pub(crate) fn load(object: &[u8], space: &CodeSpace, host: &Host<'_>) -> Result<Image> {
     let plan = Plan::new(object, host.symbol)?;
-    let allocate = |reach: Reach| {
-        let code = space.code(plan.code.len, plan.code.align, &reach)?;
-        let near = reach.near(code.text().addresses(), NEARBY);
-        Ok((space.data(plan.data.len, plan.data.align, &near)?, code, near))
-    };
     // If no place suits every relocation, any will do: one of them then fails, and is named.
-    let (data, code, near) = allocate(reach_of(&plan))
-        .or_else(|error| match error {
-            stackmap_patcher::Error::OutOfReach => allocate(Reach::anywhere()),
-            other => Err(other),
-        })
-        .map_err(Error::from_patcher)?;
+    let mut reach = reach_of(&plan);
+    let mut allocated = allocate(&plan, space, &reach);
+    if matches!(allocated, Err(PatcherError::OutOfReach)) {
+        reach = Reach::anywhere();
+        allocated = allocate(&plan, space, &reach);
+    }
+    let (code, data) = allocated.map_err(Error::from_patcher)?;
+    let near = reach.near(code.text().addresses(), NEARBY);
     let polls = plan.symbols.iter().any(|symbol| symbol.address == Some(Address::PollWord));
     let poll_word = if polls { (host.poll_word)(&near)? } else { 0 };
     let placement = Placement { code: code.start(), data: data.start(), poll_word };
 
-    let mut code_bytes = vec![0; plan.code.len];
+    let mut code_bytes = Vec::new();
+    plan::reserve(&mut code_bytes, plan.code.len)?;
+    code_bytes.resize(plan.code.len, 0);
     // SAFETY: the block is new, writable, zeroed and at least this long.
     let data_bytes = unsafe {
         std::slice::from_raw_parts_mut(
@@ -104,6 +103,7 @@ pub(crate) fn load(object: &[u8], space: &CodeSpace, host: &Host<'_>) -> Result<
     });
     Ok(Image {
         text: vec![code.text()],
+        data: vec![data.text().addresses()],
         readable: vec![code.text().addresses(), data.text().addresses()],
         stack_maps: table(STACK_MAPS),
         notes: vec![table(sites::SECTION_NAME)],
@@ -113,6 +113,24 @@ pub(crate) fn load(object: &[u8], space: &CodeSpace, host: &Host<'_>) -> Result<
         section_addresses: sections.collect(),
         blocks: vec![code, data],
     })
+}
+
+/// The blocks for the code and the data, within reach of each other.
+fn allocate(
+    plan: &Plan<'_>,
+    space: &CodeSpace,
+    reach: &Reach,
+) -> Result<(Block, Block), PatcherError> {
+    let near = |block: &Block| reach.clone().near(block.text().addresses(), NEARBY);
+    let code = space.module_code(plan.code.len, plan.code.align, reach)?;
+    match space.data(plan.data.len, plan.data.align, &near(&code)) {
+        Ok(data) => return Ok((code, data)),
+        Err(PatcherError::OutOfReach) => drop(code),
+        Err(error) => return Err(error),
+    }
+    // Other data has filled the addresses around the usual place for code. So the code follows.
+    let data = space.data(plan.data.len, plan.data.align, reach)?;
+    Ok((space.module_code(plan.code.len, plan.code.align, &near(&data))?, data))
 }
 
 /// Where code that is not position-independent has to be.

@@ -10,6 +10,7 @@ use stackmap_patcher::host;
 
 use super::relocation::{self, MACHINE, Recipe, Referent};
 use crate::error::{Error, Result, bail, error};
+use crate::image::Budget;
 
 /// On AArch64, any site must reach any veneer, and stubs outside the module.
 const MOST_CODE: usize = 32 << 20;
@@ -84,6 +85,11 @@ fn malformed(error: object::Error) -> Error {
     error!(BadCode, "not a well-formed 64-bit little-endian ELF object: {error}")
 }
 
+/// For what grows with the object: running out of memory is then an error, not an abort.
+pub(super) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
+    list.try_reserve(more).map_err(|_| error!(OutOfMemory, "there is no memory to link the object"))
+}
+
 impl<'a> Plan<'a> {
     pub(super) fn new(
         object: &'a [u8],
@@ -106,8 +112,11 @@ impl<'a> Plan<'a> {
             );
         }
         let mut plan = Self::default();
+        let mut names = Budget::for_names(object.len());
+        let mut contents = Budget { left: object.len(), excess: "its sections overlap" };
         for section in file.sections() {
-            plan.add_section(&section)?;
+            names.spend(section.name_bytes().map_or(0, <[u8]>::len))?;
+            plan.add_section(&section, &mut contents)?;
         }
         // Symbol 0 stands for address 0.
         let none = Some(Address::Absolute(0));
@@ -118,10 +127,11 @@ impl<'a> Plan<'a> {
             is_function: false,
             is_exported: false,
         });
+        reserve(&mut plan.symbols, file.elf_symbol_table().len())?;
         for symbol in file.symbols() {
             plan.add_symbol(&symbol, host_symbol)?;
+            names.spend(plan.symbols.last().map_or(0, |symbol| symbol.name.len()))?;
         }
-        let mut budget = object.len() / size_of::<elf::Rela64<LittleEndian>>();
         for section in file.elf_section_table().iter() {
             let target = section.sh_info(LittleEndian) as usize;
             let kind = section.sh_type(LittleEndian);
@@ -133,10 +143,8 @@ impl<'a> Plan<'a> {
             if let Some((relocations, _)) =
                 relocations.filter(|_| plan.sections.contains_key(&target))
             {
-                // Sections could name the same bytes over and over.
-                budget = budget
-                    .checked_sub(relocations.len())
-                    .ok_or_else(|| error!(BadCode, "relocation sections overlap"))?;
+                contents.spend(size_of_val(relocations))?;
+                reserve(&mut plan.fixups, relocations.len())?;
                 relocations.iter().try_for_each(|relocation| plan.add_fixup(target, relocation))?;
             }
         }
@@ -163,7 +171,11 @@ impl<'a> Plan<'a> {
         Ok(offset)
     }
 
-    fn add_section(&mut self, section: &ElfSection64<'a, '_, LittleEndian>) -> Result<()> {
+    fn add_section(
+        &mut self,
+        section: &ElfSection64<'a, '_, LittleEndian>,
+        contents: &mut Budget,
+    ) -> Result<()> {
         let header = section.elf_section_header();
         let has = |flag: elf::SectionFlags| header.sh_flags(LittleEndian).0 & flag.0 != 0;
         if !has(elf::SHF_ALLOC) {
@@ -188,16 +200,16 @@ impl<'a> Plan<'a> {
         if is_table && self.sections.values().any(|other| other.name == name) {
             bail!(BadCode, "the object has two sections named {name}");
         }
-        let part = if is_table || has(elf::SHF_WRITE) && !has(elf::SHF_EXECINSTR) {
-            Part::Data
-        } else {
-            Part::Code
-        };
+        let is_variable = has(elf::SHF_WRITE) && !has(elf::SHF_EXECINSTR);
+        // Zeros cost no memory as data.
+        let is_all_zero = header.sh_type(LittleEndian) == elf::SHT_NOBITS;
+        let part = if is_table || is_variable || is_all_zero { Part::Data } else { Part::Code };
         // The unwinder reads entries until a zero word.
         let terminator = if name == super::EH_FRAME { 4 } else { 0 };
         let offset =
             self.reserve(part, section.size().saturating_add(terminator), section.align())?;
         let bytes = section.data().map_err(malformed)?;
+        contents.spend(bytes.len())?;
         self.sections.insert(section.index().0, Section { name, part, offset, bytes });
         Ok(())
     }

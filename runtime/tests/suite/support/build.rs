@@ -3,6 +3,7 @@
 //! In the IR, `REF` is a reference, `MANAGED` gives a function the collector, and `ID(n)` and
 //! `BYTES(n)` are a call's statepoint attributes.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -95,7 +96,22 @@ fn expand(ir: &str) -> String {
     ir
 }
 
+/// A machine without LLVM reads what an earlier run left in `$STACKMAP_OBJECTS`.
 fn run(command: &mut Command, input: &[u8]) -> Vec<u8> {
+    let Some(folder) = std::env::var_os("STACKMAP_OBJECTS") else { return run_now(command, input) };
+    let key =
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((format!("{command:?}"), input));
+    let path = Path::new(&folder).join(key.to_string());
+    std::fs::read(&path).unwrap_or_else(|_| {
+        let (output, file) =
+            (run_now(command, input), tempfile::NamedTempFile::new_in(folder).unwrap());
+        std::fs::write(&file, &output).unwrap();
+        file.persist(path).unwrap();
+        output
+    })
+}
+
+fn run_now(command: &mut Command, input: &[u8]) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input).unwrap();
     let output = command.arg(file.path()).args(["-o", "-"]).output();

@@ -82,6 +82,36 @@ pub fn wait_until(mut is_done: impl FnMut() -> bool) {
     }
 }
 
+/// Fails the whole run, rather than hang it, if `work` deadlocks.
+pub fn within_a_minute<R>(work: impl FnOnce() -> R) -> R {
+    let (finished, watched) = std::sync::mpsc::channel::<()>();
+    let test = std::thread::current();
+    std::thread::spawn(move || {
+        if watched.recv_timeout(Duration::from_secs(60))
+            == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+        {
+            std::io::Write::write_all(
+                &mut std::io::stderr(),
+                format!("{:?} hangs\n", test.name()).as_bytes(),
+            )
+            .unwrap();
+            std::process::abort();
+        }
+    });
+    let result = work();
+    drop(finished);
+    result
+}
+
+/// Runs a closure when it is dropped.
+pub struct OnDrop<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}
+
 /// The size of a stress run: `short`, unless `./dev stress` has set this variable.
 pub fn scale(variable: &str, short: u64) -> u64 {
     std::env::var(variable).map_or(short, |number| number.parse().unwrap())

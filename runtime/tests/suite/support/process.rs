@@ -58,3 +58,29 @@ pub fn isolated(body: impl FnOnce()) {
     assert!(output.status.success(), "{}", output.status);
     assert!(String::from_utf8_lossy(&output.stdout).contains(MARK), "the test did not run");
 }
+
+/// Whether this is qemu-user, which passes system calls to a kernel of another architecture.
+pub static IS_EMULATED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+    cfg!(target_arch = "aarch64") && std::env::var_os(EMULATOR).is_some()
+});
+
+/// A field of `/proc/self/status`.
+pub fn kib(field: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+/// Forks. Gives 0 if `work` says yes in the child, 1 if it says no, and more if it panics or dies.
+pub fn status_of_child(work: impl FnOnce() -> bool) -> i32 {
+    let mut status = 0;
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            let answer = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            libc::_exit(answer.map_or(2, |is_yes| i32::from(!is_yes)));
+        }
+        libc::waitpid(child, &mut status, 0);
+    }
+    if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 + libc::WTERMSIG(status) }
+}

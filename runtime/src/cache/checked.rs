@@ -1,0 +1,61 @@
+//! For checked mode: compares a case with the types of its site.
+
+use stackmap_parser::sites::ValueType;
+use stackmap_patcher::{Outcome, Subject};
+
+use super::Case;
+use crate::error::{Result, bail};
+use crate::module::SiteDescription;
+use crate::value::suits;
+
+impl Case {
+    pub(crate) fn check_types(&self, site: &SiteDescription) -> Result<()> {
+        let type_of = |argument: u8| site.arguments.get(usize::from(argument)).copied();
+        for argument in self.arguments_used_as_addresses() {
+            let is_address =
+                |ty| matches!(ty, ValueType::Pointer | ValueType::Reference | ValueType::I64);
+            if let Some(ty) = type_of(argument).filter(|&ty| !is_address(ty)) {
+                bail!(
+                    BadCase,
+                    "the case takes argument {argument} for an address, but it is {ty:?}"
+                );
+            }
+        }
+        for (index, guard) in self.code.guards.iter().enumerate() {
+            if let Subject::Argument(argument) = guard.subject
+                && let Some(ty) = type_of(argument).filter(|&ty| ty != ValueType::Reference)
+                && self.guard_holds_a_reference(index)
+            {
+                bail!(
+                    BadCase,
+                    "the case compares a reference with argument {argument}, which is {ty:?}"
+                );
+            }
+        }
+        if let (Outcome::Constant(bits), Some(given), Some(wanted)) =
+            (self.code.outcome, self.constant_type, site.result)
+            && !suits(given, bits, wanted)
+        {
+            bail!(
+                BadCase,
+                "the case gives {given:?} {bits:#x}, but the site's result is {wanted:?}"
+            );
+        }
+        Ok(())
+    }
+
+    fn arguments_used_as_addresses(&self) -> Vec<u8> {
+        let mut arguments = Vec::new();
+        for guard in &self.code.guards {
+            if let Subject::Word(argument, ..) = guard.subject {
+                arguments.push(argument);
+            }
+        }
+        arguments.extend(self.code.store.map(|store| store.field.argument));
+        arguments.extend(self.code.transition.map(|transition| transition.argument));
+        if let Outcome::Load(field) = self.code.outcome {
+            arguments.push(field.argument);
+        }
+        arguments
+    }
+}
