@@ -104,6 +104,6 @@ fn the_manuals_examples_compile() {
     for target in TARGETS {
         let ids = |ir: &&str| BTreeSet::from_iter(capped(ir, target, "-O2").unwrap().ids());
         let found: Vec<_> = examples.iter().map(ids).map(Vec::from_iter).collect();
-        assert_eq!(found, [vec![DEFAULT_ID], vec![1, 2, 3, 4, 5, 6, DEFAULT_ID]]);
+        assert_eq!(found, [vec![], vec![DEFAULT_ID], vec![1, 2, 3, 4, 5, 6, DEFAULT_ID]]);
     }
 }
