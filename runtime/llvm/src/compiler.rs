@@ -56,7 +56,8 @@ fn blame_assembly(module: &Module<'_>, message: String) -> Error {
     let has_assembly = |f: &ir::Function<'_>| f.calls().iter().any(|c| c.callee().is_inline_asm());
     let suspects = ir::Module::of(module).definitions().filter(has_assembly);
     let message = message.trim_end();
-    match &suspects.map(|function| function.name()).collect::<Vec<_>>()[..] {
+    let names: Vec<_> = suspects.map(|function| function.name()).collect();
+    match &names[..] {
         [] => from_llvm(message.to_owned()),
         [name] => {
             from_llvm(format!("{message}; check its inline assembly")).in_function(name.clone())
@@ -185,7 +186,8 @@ impl Compiler {
         let held = ProcessOptions::hold(None);
         let object = self.machine.emit(draft, &held).map_err(from_llvm)?;
         if object.windows(library_call.len()).any(|bytes| bytes == library_call) {
-            let (cpu, target) = (&self.cpu, self.target());
+            let cpu = &self.cpu;
+            let target = self.target();
             refuse!(InvalidOption, "LLVM knows no `{cpu}` for {target}; see `llc -mcpu=help`");
         }
         Ok(())

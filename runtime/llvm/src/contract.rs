@@ -206,7 +206,8 @@ impl<'m> Operands<'m> {
             _ => rest.to_vec(),
         };
         let target = (class != Class::Stackmap).then(|| all[2]).filter(|target| !target.is_null());
-        let (size, arguments) = (number(1)? as u32, arguments.to_vec());
+        let size = number(1)? as u32;
+        let arguments = arguments.to_vec();
         Some(Self { size, target, first_argument, arguments, live })
     }
 }
@@ -233,7 +234,8 @@ pub(crate) mod frames {
 
     /// The positions of the headers, if their counts lead exactly to the end.
     pub(crate) fn starts(state: &[Value<'_>]) -> Option<Vec<usize>> {
-        let (mut starts, mut position) = (Vec::new(), 0);
+        let mut starts = Vec::new();
+        let mut position = 0;
         while position != state.len() {
             starts.push(position);
             position += 1 + value_count(*state.get(position)?)?;

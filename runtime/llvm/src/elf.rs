@@ -1,7 +1,7 @@
 //! Checks the object against the site table, and makes its stack maps fit to link.
 
 use object::elf::{self, FileHeader64, Rela64, SectionHeader64};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex, pod};
 use rustc_hash::FxHashMap;
 use stackmap_parser::sites::{Convention, SiteKind};
@@ -31,7 +31,7 @@ pub(crate) fn finish(object: &mut [u8], table: &Table, target: Target) -> Result
         return Ok(Outcome::NoRecords);
     };
     let outcome = audit(edits.stack_maps, table, target)?;
-    for (offset, bytes) in edits.patches {
+    for Patch { offset, bytes } in edits.patches {
         object[offset..][..bytes.len()].copy_from_slice(&bytes);
     }
     Ok(outcome)
@@ -39,9 +39,16 @@ pub(crate) fn finish(object: &mut [u8], table: &Table, target: Target) -> Result
 
 struct Edits<'a> {
     stack_maps: &'a [u8],
-    /// New bytes, by their offset in the file.
-    patches: Vec<(usize, Vec<u8>)>,
+    patches: Vec<Patch>,
 }
+
+/// New bytes for an offset in the file.
+struct Patch {
+    offset: usize,
+    bytes: Vec<u8>,
+}
+
+type Symbols<'a> = SymbolTable<'a, FileHeader64<LE>>;
 
 fn plan_edits(object: &[u8]) -> object::Result<Option<Edits<'_>>> {
     let header = FileHeader64::<LE>::parse(object)?;
@@ -54,32 +61,50 @@ fn plan_edits(object: &[u8]) -> object::Result<Option<Edits<'_>>> {
     let mut writable = *section;
     writable.sh_flags.set(LE, section.sh_flags(LE) | elf::SHF_WRITE);
     let offset = header.e_shoff(LE) as usize + index.0 * size_of::<SectionHeader64<LE>>();
-    let mut patches = vec![(offset, pod::bytes_of(&writable).to_vec())];
+    let mut patches = vec![Patch { offset, bytes: pod::bytes_of(&writable).to_vec() }];
 
-    // A global symbol may go to another module's function, but records describe this one's code.
-    // Unwind tables name each code section, so each has a symbol of its own to use instead.
     let symbols = sections.symbols(LE, object, elf::SHT_SYMTAB)?;
-    let mut section_symbols = FxHashMap::<SectionIndex, SymbolIndex>::default();
-    for (index, symbol) in symbols.enumerate().filter(|(_, s)| s.st_type() == elf::STT_SECTION) {
-        section_symbols
-            .extend(symbols.symbol_section(LE, symbol, index)?.map(|home| (home, index)));
-    }
+    let starts = section_symbols(&symbols)?;
     for relocations in sections.iter().filter(|other| other.sh_info(LE) as usize == index.0) {
         let Some((original, _)) = relocations.rela(LE, object)? else { continue };
-        let mut local: Vec<Rela64<LE>> = original.to_vec();
+        let mut local = original.to_vec();
         for relocation in &mut local {
-            let index = SymbolIndex(relocation.r_sym(LE, false) as usize);
-            let symbol = symbols.symbol(index)?;
-            let home = symbols.symbol_section(LE, symbol, index)?;
-            if let Some(start) = home.and_then(|home| section_symbols.get(&home)) {
-                let addend = relocation.r_addend.get(LE) + symbol.st_value(LE) as i64;
-                relocation.set_r_info(LE, false, start.0 as u32, relocation.r_type(LE, false));
-                relocation.r_addend.set(LE, addend);
-            }
+            bind_to_section(relocation, &symbols, &starts)?;
         }
-        patches.push((relocations.sh_offset(LE) as usize, pod::bytes_of_slice(&local).to_vec()));
+        let offset = relocations.sh_offset(LE) as usize;
+        patches.push(Patch { offset, bytes: pod::bytes_of_slice(&local).to_vec() });
     }
     Ok(Some(Edits { stack_maps: section.data(LE, object)?, patches }))
+}
+
+/// Unwind tables name each code section, so each has a symbol of its own.
+fn section_symbols(symbols: &Symbols<'_>) -> object::Result<FxHashMap<SectionIndex, SymbolIndex>> {
+    let mut starts = FxHashMap::default();
+    for (index, symbol) in symbols.enumerate() {
+        if symbol.st_type() == elf::STT_SECTION
+            && let Some(section) = symbols.symbol_section(LE, symbol, index)?
+        {
+            starts.insert(section, index);
+        }
+    }
+    Ok(starts)
+}
+
+/// A global symbol may go to another module's function, but records describe this one's code.
+fn bind_to_section(
+    relocation: &mut Rela64<LE>,
+    symbols: &Symbols<'_>,
+    starts: &FxHashMap<SectionIndex, SymbolIndex>,
+) -> object::Result<()> {
+    let index = SymbolIndex(relocation.r_sym(LE, false) as usize);
+    let symbol = symbols.symbol(index)?;
+    let section = symbols.symbol_section(LE, symbol, index)?;
+    if let Some(start) = section.and_then(|section| starts.get(&section)) {
+        let addend = relocation.r_addend.get(LE) + symbol.st_value(LE) as i64;
+        relocation.set_r_info(LE, false, start.0 as u32, relocation.r_type(LE, false));
+        relocation.r_addend.set(LE, addend);
+    }
+    Ok(())
 }
 
 fn audit(stack_maps: &[u8], table: &Table, target: Target) -> Result<Outcome> {

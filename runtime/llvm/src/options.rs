@@ -155,11 +155,7 @@ fn defused(pipeline: &str) -> Result<String> {
                 refuse!(InvalidOption, "`{pass}` needs MemorySSA; write `loop-mssa({pass})`")
             }
             // As named in a pipeline, it insists on reaching a fixed point in one round.
-            "instcombine" if !pass.contains("verify-fixpoint") => {
-                let parameters = pass.strip_prefix("instcombine<").filter(|&rest| rest != ">");
-                defused += "instcombine<no-verify-fixpoint";
-                defused += &parameters.map_or(">".to_owned(), |rest| format!(";{rest}"));
-            }
+            "instcombine" if !pass.contains("verify-fixpoint") => defused += &lenient(pass),
             _ => defused += pass,
         }
         defused += &piece[pass.len()..];
@@ -170,4 +166,12 @@ fn defused(pipeline: &str) -> Result<String> {
         }
     }
     Ok(defused)
+}
+
+/// Spells `instcombine`, with any parameters that it has, so that one round is enough.
+fn lenient(instcombine: &str) -> String {
+    match instcombine.strip_prefix("instcombine<") {
+        None | Some(">") => "instcombine<no-verify-fixpoint>".to_owned(),
+        Some(parameters) => format!("instcombine<no-verify-fixpoint;{parameters}"),
+    }
 }

@@ -27,10 +27,15 @@ pub(crate) fn any_field<'m>(ty: Type<'m>, test: impl Fn(Type<'m>) -> bool) -> bo
         return test(ty);
     }
     // Each type is visited once, as a few lines of IR can nest exponentially many fields.
-    let (mut seen, mut pending) = (rustc_hash::FxHashSet::default(), vec![ty]);
+    let mut seen = rustc_hash::FxHashSet::default();
+    let mut pending = vec![ty];
     while let Some(ty) = pending.pop() {
         if is_aggregate(ty) {
-            pending.extend(ty.parts().into_iter().filter(|&part| seen.insert(part)));
+            for part in ty.parts() {
+                if seen.insert(part) {
+                    pending.push(part);
+                }
+            }
         } else if test(ty) {
             return true;
         }
@@ -42,29 +47,37 @@ pub(crate) fn holds_references(ty: Type<'_>) -> bool {
     any_field(ty, is_reference)
 }
 
-fn scalar(ty: Type<'_>) -> Option<(ValueType, u32)> {
+fn scalar_type(ty: Type<'_>) -> Option<ValueType> {
     Some(match ty.shape() {
-        Shape::Integer(1) => (ValueType::I1, 0),
-        Shape::Integer(8) => (ValueType::I8, 1),
-        Shape::Integer(16) => (ValueType::I16, 2),
-        Shape::Integer(32) => (ValueType::I32, 4),
-        Shape::Integer(64) => (ValueType::I64, 8),
-        Shape::Float => (ValueType::F32, 4),
-        Shape::Double => (ValueType::F64, 8),
-        Shape::Pointer(0) => (ValueType::Pointer, 8),
-        Shape::Pointer(REFERENCE_SPACE) => (ValueType::Reference, 8),
+        Shape::Integer(1) => ValueType::I1,
+        Shape::Integer(8) => ValueType::I8,
+        Shape::Integer(16) => ValueType::I16,
+        Shape::Integer(32) => ValueType::I32,
+        Shape::Integer(64) => ValueType::I64,
+        Shape::Float => ValueType::F32,
+        Shape::Double => ValueType::F64,
+        Shape::Pointer(0) => ValueType::Pointer,
+        Shape::Pointer(REFERENCE_SPACE) => ValueType::Reference,
         _ => return None,
     })
 }
 
 pub(crate) fn vector_bytes(ty: Type<'_>) -> Option<u32> {
     let Shape::Vector(element, lanes) = ty.shape() else { return None };
-    scalar(element)?.1.checked_mul(lanes)
+    let lane_bytes = match scalar_type(element)? {
+        // A mask has no size that a record could describe.
+        ValueType::I1 => 0,
+        ValueType::I8 => 1,
+        ValueType::I16 => 2,
+        ValueType::I32 | ValueType::F32 => 4,
+        _ => 8,
+    };
+    lanes.checked_mul(lane_bytes)
 }
 
 /// The site table's code for a type.
 pub(crate) fn table_type(ty: Type<'_>) -> Option<ValueType> {
-    let Some(bytes) = vector_bytes(ty) else { return scalar(ty).map(|(code, _)| code) };
+    let Some(bytes) = vector_bytes(ty) else { return scalar_type(ty) };
     Some(match (bytes, is_reference(ty)) {
         (8, false) => ValueType::Vector8,
         (16, false) => ValueType::Vector16,
@@ -92,10 +105,16 @@ impl Registers {
 
     /// LLVM's C API cannot say what a named processor has, so only listed features count.
     pub(crate) fn of(function: Function<'_>, target: Target, machine_features: &str) -> Self {
+        if target != Target::X86_64 {
+            return Self::baseline(target);
+        }
         let attribute = |name| function.attributes().text(Key::Text(name));
         let features = attribute("target-features").unwrap_or(machine_features);
-        let last = |name| features.rsplit(',').find(|feature| feature.get(1..) == Some(name));
-        let has = |name| target == Target::X86_64 && last(name).is_some_and(|f| f.starts_with('+'));
+        // The last mention of a feature decides.
+        let has = |name| {
+            let mention = features.rsplit(',').find(|feature| feature.get(1..) == Some(name));
+            mention.is_some_and(|feature| feature.starts_with('+'))
+        };
         let avoids_widest = attribute("min-legal-vector-width").is_some_and(|bits| bits != "512");
         let widest_vector = if has("avx512f") && has("avx512bw") && !avoids_widest {
             64

@@ -115,7 +115,8 @@ fn comes_from_constants(reference: Value<'_>) -> bool {
     let mut pending = vec![reference];
     let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
-        if value.is_constant() || !seen.insert(value) {
+        let is_new = seen.insert(value);
+        if value.is_constant() || !is_new {
             continue;
         }
         let is_passed_on = |each: &Instruction<'_>| {
@@ -139,7 +140,10 @@ fn addresses<'m>(function: Function<'m>) -> FxHashSet<Value<'m>> {
     while let Some(value) = pending.pop() {
         for user in value.users().into_iter().filter_map(Value::as_instruction) {
             let passes_on = computes(user) && !holds_references(user.ty()) && !is_invariant(user);
-            if passes_on && tainted.insert(user) {
+            if !passes_on {
+                continue;
+            }
+            if tainted.insert(user) {
                 pending.push(user);
             }
         }
@@ -217,7 +221,10 @@ impl<'m> Graph<'m> {
             if let Some(&safepoint) = safepoints[..before].last().filter(follows_definition) {
                 return Some(safepoint);
             }
-            if here.is_none() && visited.insert(block) {
+            if here.is_some() {
+                continue;
+            }
+            if visited.insert(block) {
                 let predecessors = self.predecessors.get(&block).into_iter().flatten();
                 pending.extend(predecessors.map(|&predecessor| (predecessor, END)));
             }

@@ -40,8 +40,9 @@ pub(crate) fn spread<'m>(
     let mut pending: Vec<_> = seeds.into_iter().collect();
     let mut reached: FxHashSet<_> = pending.iter().copied().collect();
     while let Some(value) = pending.pop() {
-        for user in value.users().into_iter().filter_map(Value::as_instruction) {
-            if passes_on(user) && reached.insert(user.value()) {
+        let users = value.users().into_iter().filter_map(Value::as_instruction);
+        for user in users.filter(|&user| passes_on(user)) {
+            if reached.insert(user.value()) {
                 pending.push(user.value());
             }
         }

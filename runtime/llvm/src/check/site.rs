@@ -140,7 +140,8 @@ impl Rules {
     }
 
     fn check_anyreg_arguments(&self, arguments: &[Value<'_>]) -> Result<()> {
-        let (count, most) = (arguments.len(), contract::MAX_ANYREG_ARGUMENTS);
+        let count = arguments.len();
+        let most = contract::MAX_ANYREG_ARGUMENTS;
         if count > most {
             refuse!(
                 TooLarge,
@@ -181,7 +182,8 @@ impl Rules {
             return Ok(());
         };
         check_size(bytes, self.target)?;
-        let (minimum, one_call) = (capacity::minimum(self.target), self.target.call_bytes());
+        let minimum = capacity::minimum(self.target);
+        let one_call = self.target.call_bytes();
         if class == Class::Patchable && bytes < minimum.into() {
             refuse!(
                 InvalidSite,
@@ -251,10 +253,12 @@ fn check_numbers(call: Call<'_>) -> Result<()> {
 }
 
 pub(crate) fn check_size(bytes: u64, target: Target) -> Result<()> {
-    let (most, alignment) = (contract::MAX_SITE_BYTES, target.instruction_alignment());
+    let most = contract::MAX_SITE_BYTES;
+    let alignment = target.instruction_alignment();
     if bytes > most.into() {
-        let bytes = u32::try_from(bytes).map_or(i128::from(bytes), |bytes| (bytes as i32).into());
-        refuse!(TooLarge, "it reserves {bytes} bytes; reserve from 0 to {most}");
+        // An `i32` operand is shown with the sign that it was written with.
+        let written = u32::try_from(bytes).map_or(i128::from(bytes), |bytes| (bytes as i32).into());
+        refuse!(TooLarge, "it reserves {written} bytes; reserve from 0 to {most}");
     }
     if !bytes.is_multiple_of(alignment.into()) {
         refuse!(
@@ -400,8 +404,13 @@ fn result_registers(ty: Type<'_>, budget: u64) -> Option<u64> {
         Shape::Vector(_, lanes) if !lanes.is_power_of_two() => return None,
         Shape::Vector(..) => vector_bytes(ty)?.div_ceil(16).into(),
         Shape::Array(element, length) => length.checked_mul(result_registers(element, budget)?)?,
-        Shape::Struct => (ty.parts().into_iter())
-            .try_fold(0, |used, field| Some(used + result_registers(field, budget - used)?))?,
+        Shape::Struct => {
+            let mut used = 0;
+            for field in ty.parts() {
+                used += result_registers(field, budget - used)?;
+            }
+            used
+        }
         _ => 1,
     };
     (count <= budget).then_some(count)

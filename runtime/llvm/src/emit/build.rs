@@ -2,7 +2,7 @@
 
 use inkwell::values::{BasicValueEnum, CallSiteValue};
 
-use super::site::{Form, SiteBuilder};
+use super::site::{Form, SiteBuilder, StateFrame};
 use crate::Holds;
 use crate::check::site::{check_count, check_size};
 use crate::contract::{self, frames};
@@ -10,6 +10,36 @@ use crate::conventions;
 use crate::error::{Error, ErrorKind, Result, refuse};
 use crate::ir::{Block, Builder, Call, CallPlan, Function, Module, Shape, Type, Value};
 use crate::values::table_type;
+
+/// What one form of site can be given.
+struct Kind {
+    name: &'static str,
+    settings: &'static [&'static str],
+    takes_state: bool,
+}
+
+impl Kind {
+    fn of(form: Form<'_>) -> Self {
+        const PATCHABLE: &[&str] =
+            &["id", "arguments", "returns", "holds", "target", "convention", "live", "unwinds_to"];
+        let stateless = |name, settings| Self { name, settings, takes_state: false };
+        let stateful = |name, settings| Self { name, settings, takes_state: true };
+        match form {
+            Form::Stackmap => stateless("a stackmap", &["id", "holds", "live"]),
+            Form::Patchpoint => stateless("a patchpoint", PATCHABLE),
+            Form::LeafCall(..) => {
+                stateless("a leaf call", &["arguments", "convention", "unwinds_to"])
+            }
+            Form::Collecting => stateful("a collecting site", PATCHABLE),
+            Form::Call(..) => {
+                stateful("a call", &["id", "arguments", "convention", "live", "unwinds_to"])
+            }
+            Form::Guard(_) => stateful("a guard", &["id"]),
+            Form::InvalidationPoint => stateful("an invalidation point", &["id"]),
+            Form::Poll => stateful("a poll", &["id", "live"]),
+        }
+    }
+}
 
 impl<'ctx> SiteBuilder<'_, 'ctx> {
     /// Adds the site at the builder's position, and gives its call, whose value is the result.
@@ -25,10 +55,10 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
             return Err(Error::new(ErrorKind::InvalidSite, message).at_site(self.id));
         };
         let module = Module::of_context(self.emitter.module);
-        self.check_settings()
-            .and_then(|()| self.check_place(module, function, Block::of(block)))
-            .and_then(|()| self.check_values(module))
-            .map_err(|error| error.at_site(self.id).in_function(function.name()))?;
+        let blame = |error: Error| error.at_site(self.id).in_function(function.name());
+        self.check_settings().map_err(blame)?;
+        self.check_place(module, function, Block::of(block)).map_err(blame)?;
+        self.check_values(module).map_err(blame)?;
         Ok(self.add(module, function, &builder).to_inkwell())
     }
 
@@ -50,17 +80,7 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
     }
 
     fn check_settings(&self) -> Result<()> {
-        const PATCHABLE: &str = "id arguments returns holds target convention live unwinds_to";
-        let (kind, allowed, takes_state) = match self.form {
-            Form::Stackmap => ("a stackmap", "id holds live", false),
-            Form::Patchpoint => ("a patchpoint", PATCHABLE, false),
-            Form::Collecting => ("a collecting site", PATCHABLE, true),
-            Form::Call(..) => ("a call", "id arguments convention live unwinds_to", true),
-            Form::LeafCall(..) => ("a leaf call", "arguments convention unwinds_to", false),
-            Form::Guard(_) => ("a guard", "id", true),
-            Form::InvalidationPoint => ("an invalidation point", "id", true),
-            Form::Poll => ("a poll", "id live", true),
-        };
+        let Kind { name: kind, settings: allowed, takes_state } = Kind::of(self.form);
         let settings = [
             ("id", self.id.is_some()),
             ("arguments", !self.arguments.is_empty()),
@@ -71,17 +91,18 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
             ("live", self.live.is_some()),
             ("unwinds_to", self.landing_pad.is_some()),
         ];
-        let is_stray = |name| !allowed.split(' ').any(|setting| setting == name);
-        if let Some((name, _)) = settings.iter().find(|&&(name, is_set)| is_set && is_stray(name)) {
-            refuse!(InvalidSite, "{kind} has no use for `{name}`; leave it out");
+        for (name, is_set) in settings {
+            if is_set && !allowed.contains(&name) {
+                refuse!(InvalidSite, "{kind} has no use for `{name}`; leave it out");
+            }
         }
         if !self.state.is_empty() && !takes_state {
             refuse!(InvalidSite, "{kind} cannot deoptimize; leave the state out");
         }
-        let is_unframed = self.state.iter().any(|(name, _)| name.is_none());
-        if self.state.len() + usize::from(self.live.is_some()) > 1
-            && (is_unframed || self.live.is_some())
-        {
+        let list_count = self.state.len() + usize::from(self.live.is_some());
+        let are_all_frames =
+            self.live.is_none() && self.state.iter().all(|frame| frame.name.is_some());
+        if list_count > 1 && !are_all_frames {
             refuse!(
                 InvalidSite,
                 "its values are given in two ways; use `live`, `state` or `frame`"
@@ -121,7 +142,8 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
     }
 
     fn check_values(&self, module: Module<'ctx>) -> Result<()> {
-        let recorded = || self.live.iter().chain(self.state.iter().map(|frame| &frame.1)).flatten();
+        let recorded =
+            || self.live.iter().chain(self.state.iter().map(|frame| &frame.values)).flatten();
         let operand = match self.form {
             Form::Call(_, callee) | Form::LeafCall(_, callee) => Some(callee),
             Form::Guard(condition) => condition,
@@ -137,8 +159,8 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
         if let Some(ty) = recorded().map(|value| value.ty()).find(|&ty| table_type(ty).is_none()) {
             refuse!(UnsupportedType, "LLVM cannot record `{ty}`; pass its parts one by one");
         }
-        if let [(None, state)] = &self.state[..]
-            && frames::has_header(state)
+        if let [StateFrame { name: None, values }] = &self.state[..]
+            && frames::has_header(values)
         {
             refuse!(InvalidSite, "its first value looks like a frame header; use `frame`");
         }
@@ -199,8 +221,10 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
             return self.live.clone();
         }
         let mut state = Vec::new();
-        for (name, values) in &self.state {
-            state.extend(name.map(|name| module.i64(frames::header(name, values.len() as u16))));
+        for StateFrame { name, values } in &self.state {
+            if let Some(name) = *name {
+                state.push(module.i64(frames::header(name, values.len() as u16)));
+            }
             state.extend(values);
         }
         Some(state)
@@ -270,8 +294,8 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
         plan.convention = self.llvm_convention();
         let mut onward = None;
         if let Form::Guard(Some(condition)) = self.form {
-            let (fails, holds) =
-                (function.append_block(c"deopt"), function.append_block(c"guarded"));
+            let fails = function.append_block(c"deopt");
+            let holds = function.append_block(c"guarded");
             builder.branch(condition, holds, fails);
             builder.move_to_end(fails);
             onward = Some(holds);
@@ -285,7 +309,9 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
         if matches!(self.form, Form::Guard(_)) {
             builder.return_result(call);
         }
-        onward.inspect(|&block| builder.move_to_end(block));
+        if let Some(block) = onward {
+            builder.move_to_end(block);
+        }
         self.set_attributes(call, function);
         call
     }
@@ -298,7 +324,9 @@ impl<'ctx> SiteBuilder<'_, 'ctx> {
             Form::Collecting => attributes.set_number(contract::PATCH_BYTES, self.size().into()),
             _ => {}
         }
-        self.id.inspect(|&id| attributes.set_number(contract::ID, id));
+        if let Some(id) = self.id {
+            attributes.set_number(contract::ID, id);
+        }
         if self.live.is_some() {
             attributes.add(contract::LIVE_VALUES);
         }

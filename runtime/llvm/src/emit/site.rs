@@ -50,6 +50,13 @@ pub(super) enum Form<'ctx> {
     Poll,
 }
 
+#[derive(Clone)]
+pub(super) struct StateFrame<'ctx> {
+    /// State that is not split into frames has none.
+    pub(super) name: Option<u32>,
+    pub(super) values: Vec<Value<'ctx>>,
+}
+
 /// A site that [`build`](Self::build) will add. That refuses a setting which its kind has no use for.
 #[must_use = "nothing is added until `build` is called"]
 #[derive(Clone)]
@@ -63,8 +70,7 @@ pub struct SiteBuilder<'m, 'ctx> {
     pub(super) target: Option<Function<'ctx>>,
     pub(super) convention: Option<Convention>,
     pub(super) live: Option<Vec<Value<'ctx>>>,
-    /// Each frame's values, with its name unless the state is not split into frames.
-    pub(super) state: Vec<(Option<u32>, Vec<Value<'ctx>>)>,
+    pub(super) state: Vec<StateFrame<'ctx>>,
     pub(super) landing_pad: Option<Block<'ctx>>,
 }
 
@@ -133,14 +139,14 @@ impl<'m, 'ctx> SiteBuilder<'m, 'ctx> {
 
     /// Deoptimization state, as one unnamed frame. A function with such state is never inlined.
     pub fn state(mut self, values: &[BasicValueEnum<'ctx>]) -> Self {
-        self.state.push((None, handles(values)));
+        self.state.push(StateFrame { name: None, values: handles(values) });
         self
     }
 
     /// Adds a frame of deoptimization state, outermost first. When LLVM inlines one function into
     /// a call that has frames, the callee's frames follow the call's.
     pub fn frame(mut self, name: u32, values: &[BasicValueEnum<'ctx>]) -> Self {
-        self.state.push((Some(name), handles(values)));
+        self.state.push(StateFrame { name: Some(name), values: handles(values) });
         self
     }
 

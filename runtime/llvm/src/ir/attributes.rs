@@ -44,7 +44,8 @@ impl<'m> Attributes<'m> {
     }
 
     fn find(self, key: Key) -> Option<LLVMAttributeRef> {
-        let (owner, index) = (self.owner.0, self.index);
+        let owner = self.owner.0;
+        let index = self.index;
         // SAFETY: the owner is live, and `of_function` picks the accessor for its kind.
         let found = unsafe {
             match (key, self.of_function) {
@@ -152,7 +153,8 @@ impl<'m> Attributes<'m> {
     }
 
     pub(crate) fn remove(self, key: Key) {
-        let (owner, index) = (self.owner.0, self.index);
+        let owner = self.owner.0;
+        let index = self.index;
         // SAFETY: the owner is live, and `of_function` picks the accessor for its kind.
         unsafe {
             match (key, self.of_function) {

@@ -50,12 +50,10 @@ impl<'m> CallPlan<'m> {
 
     /// Whether the arguments are those that the signature asks for.
     pub(crate) fn is_well_typed(&self) -> bool {
-        // SAFETY: the type is live.
-        let kind = unsafe { LLVMGetTypeKind(self.signature.0) };
         let parts = self.signature.parts();
         let parameters = parts.get(1..).unwrap_or_default();
         let extra = self.arguments.len().checked_sub(parameters.len());
-        kind == inkwell::llvm_sys::LLVMTypeKind::LLVMFunctionTypeKind
+        self.signature.is_function()
             && extra.is_some_and(|extra| extra == 0 || self.signature.is_variadic())
             && parameters.iter().zip(&self.arguments).all(|(&ty, value)| value.ty() == ty)
     }
@@ -113,7 +111,9 @@ impl<'m> Builder<'m> {
         assert!(plan.is_well_typed());
         let list = |values: &[Value<'m>]| (values.as_ptr().cast_mut().cast(), values.len() as u32);
         let (arguments, count): (*mut LLVMValueRef, _) = list(&plan.arguments);
-        let (signature, callee, name) = (plan.signature.0, plan.callee.0, c"".as_ptr());
+        let signature = plan.signature.0;
+        let callee = plan.callee.0;
+        let name = c"".as_ptr();
         // SAFETY: the arguments suit the signature, `Value` is a transparent pointer, and LLVM
         // copies every list before the bundles are freed.
         let raw = unsafe {
@@ -122,7 +122,8 @@ impl<'m> Builder<'m> {
                 LLVMCreateOperandBundle(tag.as_ptr().cast(), tag.len(), start, count)
             };
             let mut owned: Vec<_> = plan.bundles.iter().map(create).collect();
-            let (bundles, bundle_count) = (owned.as_mut_ptr(), owned.len() as u32);
+            let bundles = owned.as_mut_ptr();
+            let bundle_count = owned.len() as u32;
             let raw = match plan.destinations {
                 None => LLVMBuildCallWithOperandBundles(
                     self.raw,
@@ -176,11 +177,8 @@ impl<'m> Builder<'m> {
 
     /// Picks a vector's lane by comparing `index` with each lane's number.
     pub(crate) fn select_lane(&self, vector: Value<'m>, index: Value<'m>) -> Value<'m> {
-        let (Shape::Vector(_, lanes), Shape::Integer(_)) =
-            (vector.ty().shape(), index.ty().shape())
-        else {
-            panic!("a lane needs a vector and an integer");
-        };
+        let lanes = vector.ty().lanes().expect("only a vector has lanes");
+        assert!(matches!(index.ty().shape(), Shape::Integer(_)));
         let name = c"".as_ptr();
         // SAFETY: the types were checked above, and the context is the values' own.
         Value::new(unsafe {
@@ -216,7 +214,8 @@ impl<'m> Builder<'m> {
     /// Branches to `usual` if `condition` holds, which it nearly always does.
     pub(crate) fn branch(&self, condition: Value<'m>, usual: Block<'m>, rare: Block<'m>) {
         assert!(condition.ty().shape() == Shape::Integer(1));
-        let (tag, kind) = ("branch_weights", "prof");
+        let tag = "branch_weights";
+        let kind = "prof";
         // SAFETY: the condition is an `i1`, and each pointer comes with its own length.
         unsafe {
             let context = condition.ty().context();

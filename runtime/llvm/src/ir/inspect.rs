@@ -40,7 +40,8 @@ impl<'m> Instruction<'m> {
     }
 
     pub(crate) fn has_metadata(self, kind: &str) -> bool {
-        let (name, length) = (kind.as_ptr().cast(), kind.len() as u32);
+        let name = kind.as_ptr().cast();
+        let length = kind.len() as u32;
         // SAFETY: the instruction is live, and the pointer and length are those of `kind`.
         unsafe {
             let kind = LLVMGetMDKindIDInContext(self.ty().context(), name, length);

@@ -29,7 +29,8 @@ impl ProcessOptions {
         static CURRENT: RwLock<Option<bool>> = RwLock::new(None);
 
         let current = CURRENT.read();
-        if current.is_some() && *current == roots_in_registers.or(*current) {
+        let is_suitable = |set: bool| roots_in_registers.is_none_or(|wanted| wanted == set);
+        if current.is_some_and(is_suitable) {
             return Self { _held: current };
         }
         drop(current);
@@ -121,7 +122,8 @@ impl Machine {
         });
         let triple = TargetTriple::create(triple);
         let target = Target::from_triple(&triple).ok()?;
-        let (relocations, model) = (RelocMode::PIC, CodeModel::Small);
+        let relocations = RelocMode::PIC;
+        let model = CodeModel::Small;
         let inner =
             target.create_target_machine(&triple, cpu, features, level, relocations, model)?;
         // SAFETY: the machine is live. GlobalISel would only give up at the first site.

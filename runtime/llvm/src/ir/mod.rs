@@ -1,4 +1,4 @@
-//! A safe layer over LLVM's C API, and the only part of the library with `unsafe`.
+//! A safe layer over LLVM's C API, and the only part of the library that calls it.
 //!
 //! inkwell panics on the `token` type that statepoints use, so passes work on these handles.
 //!

@@ -19,7 +19,7 @@ fn symbol(name: &str) -> CString {
 /// inkwell's parser leaks its input with LLVM 22.
 ///
 /// # Safety
-/// Any bitcode is undamaged.
+/// Any bitcode is as LLVM wrote it, since its reader trusts the offsets and sizes in it.
 pub(crate) unsafe fn parse<'ctx>(
     context: &'ctx inkwell::context::Context,
     ir: &[u8],
@@ -27,7 +27,8 @@ pub(crate) unsafe fn parse<'ctx>(
 ) -> Result<inkwell::module::Module<'ctx>, String> {
     let _held = super::ProcessOptions::hold(None);
     let name = CString::new(name).unwrap_or_default();
-    let (mut module, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
+    let mut module = std::ptr::null_mut();
+    let mut message = std::ptr::null_mut();
     // SAFETY: LLVM copies `ir` and adds the NUL that its lexer needs. The parser frees that copy,
     // and sets either the module, which nothing else owns, or the message.
     unsafe {
@@ -120,12 +121,9 @@ impl<'m> Module<'m> {
 
     /// Declares a function. LLVM renames it on a clash.
     pub(crate) fn add_function(self, name: &str, signature: Type<'m>) -> Function<'m> {
-        // SAFETY: the type is live, and the assertion shows that it is a function type.
-        let function = unsafe {
-            use inkwell::llvm_sys::LLVMTypeKind::LLVMFunctionTypeKind;
-            assert!(LLVMGetTypeKind(signature.0) == LLVMFunctionTypeKind);
-            LLVMAddFunction(self.0, symbol(name).as_ptr(), signature.0)
-        };
+        assert!(signature.is_function());
+        // SAFETY: the module is live, the name is a C string, and the type is a function's.
+        let function = unsafe { LLVMAddFunction(self.0, symbol(name).as_ptr(), signature.0) };
         Function(Global(Value::new(function)))
     }
 
@@ -197,14 +195,16 @@ impl<'m> Module<'m> {
     }
 
     pub(crate) fn bytes(self, bytes: &[u8]) -> Value<'m> {
-        let (start, length) = (bytes.as_ptr().cast(), bytes.len());
+        let start = bytes.as_ptr().cast();
+        let length = bytes.len();
         // SAFETY: the context is live, and LLVM copies the bytes.
         Value::new(unsafe { LLVMConstStringInContext2(self.context(), start, length, 1) })
     }
 
     pub(crate) fn packed_struct(self, fields: &[Value<'m>]) -> Value<'m> {
         assert_constants(fields);
-        let (start, count) = (fields.as_ptr().cast_mut().cast(), fields.len() as u32);
+        let start = fields.as_ptr().cast_mut().cast();
+        let count = fields.len() as u32;
         // SAFETY: the fields are live constants, `Value` is a transparent pointer, and LLVM only
         // reads the list.
         Value::new(unsafe { LLVMConstStructInContext(self.context(), start, count, 1) })
@@ -212,7 +212,8 @@ impl<'m> Module<'m> {
 
     /// The `i32` distance to `target` from `offset` bytes into `origin`, which the linker fills in.
     pub(crate) fn distance(self, origin: Global<'m>, offset: u64, target: Global<'m>) -> Value<'m> {
-        let (wide, narrow) = (self.i64(0).ty().0, self.i32(0).ty().0);
+        let wide = self.i64(0).ty().0;
+        let narrow = self.i32(0).ty().0;
         // SAFETY: globals are constant pointers, and all the arithmetic is on `i64`.
         Value::new(unsafe {
             // In this form LLVM sees that no dynamic relocation is needed.
@@ -225,7 +226,8 @@ impl<'m> Module<'m> {
     /// Assembly with side effects and no operands, to be called as `void ()`.
     pub(crate) fn inline_asm(self, text: &str) -> Value<'m> {
         let signature = self.void().function(&[]).0;
-        let (start, length) = (text.as_ptr().cast(), text.len());
+        let start = text.as_ptr().cast();
+        let length = text.len();
         // SAFETY: empty constraints suit `void ()`, and LLVM copies the text.
         Value::new(unsafe {
             LLVMGetInlineAsm(signature, start, length, c"".as_ptr(), 0, 1, 0, dialect(), 0)
@@ -238,7 +240,8 @@ impl<'m> Module<'m> {
         assert!(matches!(pointer.shape(), Shape::Pointer(_)));
         let signature = pointer.function(&[pointer]).0;
         let constraints = "=r,0";
-        let (start, length) = (constraints.as_ptr().cast(), constraints.len());
+        let start = constraints.as_ptr().cast();
+        let length = constraints.len();
         // SAFETY: the constraints name one result and one argument, and LLVM copies them.
         Value::new(unsafe {
             LLVMGetInlineAsm(signature, c"".as_ptr(), 0, start, length, 0, 0, dialect(), 0)

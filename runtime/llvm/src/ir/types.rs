@@ -160,7 +160,8 @@ impl<'m> Type<'m> {
 
     /// The type of a function that returns this type.
     pub(crate) fn function(self, parameters: &[Self]) -> Self {
-        let (start, count) = (parameters.as_ptr().cast_mut().cast(), parameters.len() as u32);
+        let start = parameters.as_ptr().cast_mut().cast();
+        let count = parameters.len() as u32;
         // SAFETY: the types are live, `Type` is a transparent pointer, and LLVM only reads the list.
         Self::new(unsafe { LLVMFunctionType(self.0, start, count, 0) })
     }

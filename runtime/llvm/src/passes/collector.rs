@@ -3,7 +3,7 @@
 use crate::Target;
 use crate::check::site::check_statepoint_can_wrap;
 use crate::contract::{self, Class, asks_for_statepoint, frames, private};
-use crate::ir::{Call, Key, Module};
+use crate::ir::{Attributes, Call, Key, Linkage, Module};
 
 /// Gives the collector to each function with a site that needs it.
 pub(crate) fn imply(module: Module<'_>, target: Target) {
@@ -33,7 +33,7 @@ pub(crate) fn protect_sites(module: Module<'_>) {
         if attributes.has(contract::RUNTIME) {
             attributes.remove(contract::LEAF);
             // A weak or hidden declaration would leave its symbol in the object.
-            function.set_linkage(crate::ir::Linkage::LLVMExternalLinkage);
+            function.set_linkage(Linkage::LLVMExternalLinkage);
             function.set_hidden(false);
         }
         let has_collector = function.collector().is_some();
@@ -54,23 +54,27 @@ pub(crate) fn protect_sites(module: Module<'_>) {
 
 /// `memory(read, inaccessiblemem: readwrite)`: loads may pass the call, stores may not, and it is
 /// never dead. LLVM packs a read and a write bit for each kind of memory; the second is the hidden one.
-const READS_ALL_AND_WRITES_HIDDEN: u64 = 0b10_00
-    | if cfg!(feature = "llvm22") {
-        0b01_01_01_01_01_01
-    } else if cfg!(feature = "llvm21") {
-        0b01_01_01_01
-    } else {
-        0b01_01_01
-    };
+const READS_ALL_AND_WRITES_HIDDEN: u64 = READS_ALL | WRITES_HIDDEN;
+const WRITES_HIDDEN: u64 = 0b10_00;
+const READS_ALL: u64 = if cfg!(feature = "llvm22") {
+    0b01_01_01_01_01_01
+} else if cfg!(feature = "llvm21") {
+    0b01_01_01_01
+} else {
+    0b01_01_01
+};
 
 fn protect(call: Call<'_>, has_collector: bool) {
-    let (class, attributes) = (Class::of(call), call.attributes());
+    let class = Class::of(call);
+    let attributes = call.attributes();
     match class {
         // Inlining would otherwise make an invoke of it, which LLVM cannot compile.
         Class::Stackmap => attributes.add(Key::Known("nounwind")),
         Class::Poll | Class::InvalidationPoint => {
             attributes.remove(Key::Known("memory"));
-            call.called_function().inspect(|marker| call.set_convention(marker.convention()));
+            if let Some(marker) = call.called_function() {
+                call.set_convention(marker.convention());
+            }
         }
         _ => {}
     }
@@ -106,15 +110,22 @@ pub(crate) fn inherit_passing(call: Call<'_>) {
     else {
         return;
     };
-    let (to, from) = (call.attributes(), callee.attributes());
-    let parameters = 0..callee.parameters().count();
-    let pairs = parameters.map(|index| (to.of_parameter(index), from.of_parameter(index)));
-    for (to, from) in pairs.chain([(to.of_result(), from.of_result())]) {
-        if !from.is_empty() {
-            EXTENSIONS.into_iter().chain(SPECIAL_PASSING).for_each(|key| to.copy_from(from, key));
-            if from.has(Key::Known("byval")) {
-                to.copy_from(from, Key::Known("align"));
-            }
-        }
+    let own = call.attributes();
+    let callees = callee.attributes();
+    copy_passing(own.of_result(), callees.of_result());
+    for index in 0..callee.parameters().count() {
+        copy_passing(own.of_parameter(index), callees.of_parameter(index));
+    }
+}
+
+fn copy_passing<'m>(to: Attributes<'m>, from: Attributes<'m>) {
+    if from.is_empty() {
+        return;
+    }
+    for key in EXTENSIONS.into_iter().chain(SPECIAL_PASSING) {
+        to.copy_from(from, key);
+    }
+    if from.has(Key::Known("byval")) {
+        to.copy_from(from, Key::Known("align"));
     }
 }

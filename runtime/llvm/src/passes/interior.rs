@@ -80,7 +80,8 @@ impl Returned {
         let mut seen = FxHashSet::default();
         let mut returned = Self::default();
         while let Some(value) = pending.pop() {
-            if !holds_references(value.ty()) || !seen.insert(value) {
+            let is_new = seen.insert(value);
+            if !holds_references(value.ty()) || !is_new {
                 continue;
             }
             returned.is_interior |= baseless.contains(&value);
@@ -251,9 +252,11 @@ impl<'m, 'a> Search<'m, 'a> {
 }
 
 fn callers<'m>(function: Function<'m>) -> Vec<Function<'m>> {
-    let mut seen = FxHashSet::default();
     let calls = function.users().into_iter().filter_map(Value::as_call);
-    calls.map(|call| call.function()).filter(|&caller| seen.insert(caller)).collect()
+    let mut callers: Vec<_> = calls.map(|call| call.function()).collect();
+    // One function's uses are nearly always together.
+    callers.dedup();
+    callers
 }
 
 fn can_gain_parameters(function: Function<'_>) -> bool {

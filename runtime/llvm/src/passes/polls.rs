@@ -17,7 +17,7 @@ pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
         block.instructions().any(|each| each.as_call().is_some_and(|c| Class::of(c) == Class::Poll))
     };
     for latch in latches(function).into_iter().filter(|&latch| !has_poll(latch)) {
-        latch.terminator().map(|last| Builder::before(last).call(&poll));
+        Builder::before(latch.last()).call(&poll);
     }
     let first = allocas::hoist(function);
     if !has_poll(first.block()) {
@@ -25,28 +25,42 @@ pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
     }
 }
 
+/// A block on the path of a depth-first search.
+struct Step<'m> {
+    block: Block<'m>,
+    unvisited: Vec<Block<'m>>,
+    is_latch: bool,
+}
+
+impl<'m> Step<'m> {
+    fn to(block: Block<'m>) -> Self {
+        Self { block, unvisited: block.successors(), is_latch: false }
+    }
+}
+
 /// The sources of a depth-first search's retreating edges. Every cycle has one, reducible or not.
 fn latches<'m>(function: Function<'m>) -> Vec<Block<'m>> {
-    let mut is_on_path = FxHashMap::default();
-    let mut path = Vec::new();
+    let mut is_on_path = FxHashMap::from_iter([(function.entry(), true)]);
+    let mut path = vec![Step::to(function.entry())];
     let mut latches = Vec::new();
-    let mut next = function.blocks().next();
-    loop {
-        if let Some(block) = next.take() {
-            is_on_path.insert(block, true);
-            path.push((block, block.successors(), false));
-        }
-        let Some((block, successors, is_latch)) = path.last_mut() else { return latches };
-        match successors.pop().map(|successor| (successor, is_on_path.get(&successor))) {
-            Some((successor, None)) => next = Some(successor),
-            Some((_, Some(&closes_cycle))) => *is_latch |= closes_cycle,
+    while let Some(step) = path.last_mut() {
+        let Some(successor) = step.unvisited.pop() else {
+            is_on_path.insert(step.block, false);
+            if step.is_latch {
+                latches.push(step.block);
+            }
+            path.pop();
+            continue;
+        };
+        match is_on_path.get(&successor) {
+            Some(&closes_cycle) => step.is_latch |= closes_cycle,
             None => {
-                is_on_path.insert(*block, false);
-                latches.extend(is_latch.then_some(*block));
-                path.pop();
+                is_on_path.insert(successor, true);
+                path.push(Step::to(successor));
             }
         }
     }
+    latches
 }
 
 pub(crate) fn lower<'m>(module: Module<'m>, function: Function<'m>) {
@@ -58,7 +72,8 @@ pub(crate) fn lower<'m>(module: Module<'m>, function: Function<'m>) {
     let word = define_word(module);
     allocas::hoist(function);
     for poll in polls {
-        let (resume, stop) = (poll.block(), function.append_block(c"poll"));
+        let resume = poll.block();
+        let stop = function.append_block(c"poll");
         let builder = Builder::split_before(*poll);
         builder.branch(builder.is_zero_now(word.content_type(), word.value()), resume, stop);
         builder.move_to_end(stop);

@@ -34,8 +34,9 @@ fn raise<'m>(
 ) -> Result<()> {
     let call = replace_with_call(draft, statepoint)?;
     let live = statepoint.bundle(contract::GC_LIVE).unwrap_or_default();
-    for alloca in live.iter().filter_map(|value| value.as_instruction()) {
-        if alloca.allocated_type().is_some() && pinned.insert(alloca.value()) {
+    let listed = live.iter().filter_map(|value| value.as_instruction());
+    for alloca in listed.filter(|each| each.allocated_type().is_some()) {
+        if pinned.insert(alloca.value()) {
             allocas::pin(draft.module(), alloca);
         }
     }
@@ -92,9 +93,8 @@ fn relocated<'m>(statepoint: Call<'m>, relocation: Call<'m>, call: Call<'m>) -> 
 
 fn replace_with_call<'m>(draft: &'m Draft<'_>, statepoint: Call<'m>) -> Result<Call<'m>> {
     let signature = statepoint.attributes().of_parameter(CALLEE).ty(Key::Known("elementtype"));
-    let (Some(operands), Some(signature)) =
-        (Operands::of(statepoint, Class::Statepoint), signature)
-    else {
+    let operands = Operands::of(statepoint, Class::Statepoint);
+    let (Some(operands), Some(signature)) = (operands, signature) else {
         refuse!(InvalidSite, "it counts more arguments than it has; correct its fourth operand");
     };
     let callee = statepoint.operand(CALLEE);

@@ -1,7 +1,7 @@
 //! Removes intrinsics that a program can do without.
 
 use inkwell::module::Module;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Result, refuse};
 use crate::ir::{self, Call, Draft, Function, Instruction, Opcode, Value};
@@ -47,7 +47,7 @@ const REMOVABLE: [(&str, Removal); 16] = [
 ///
 /// Refuses any other name, and a result that the rest of the program uses.
 pub fn remove_intrinsics<'ctx>(module: &Module<'ctx>, names: &[&str]) -> Result<Module<'ctx>> {
-    let chosen = names.iter().map(|name| look_up(name)).collect::<Result<Vec<_>>>()?;
+    let chosen = names.iter().map(|name| look_up(name)).collect::<Result<FxHashMap<_, _>>>()?;
     let mut draft = draft_of(module)?;
     draft.edit(|draft| {
         draft.module().definitions().try_for_each(|function| {
@@ -77,9 +77,9 @@ fn intrinsic_id(call: Call<'_>) -> Option<u32> {
 fn remove<'m>(
     draft: &'m Draft<'_>,
     function: Function<'m>,
-    chosen: &[(u32, Removal)],
+    chosen: &FxHashMap<u32, Removal>,
 ) -> Result<()> {
-    let removal = |call| chosen.iter().find(|(id, _)| Some(*id) == intrinsic_id(call)).map(|c| c.1);
+    let removal = |call| chosen.get(&intrinsic_id(call)?).copied();
     let calls = function.calls();
     let staying: FxHashSet<_> =
         calls.iter().filter(|&&call| removal(call).is_none()).map(|&c| intrinsic_id(c)).collect();
@@ -137,9 +137,11 @@ fn with_carriers<'m>(doomed: Vec<Instruction<'m>>) -> Result<FxHashSet<Instructi
                      leave it in"
                 );
             };
-            pending.extend(
-                next.into_iter().filter(|&each| all.insert(each)).map(|each| (each, source)),
-            );
+            for each in next {
+                if all.insert(each) {
+                    pending.push((each, source));
+                }
+            }
         }
     }
     Ok(all)

@@ -4,7 +4,7 @@ use stackmap_parser::sites::{NOTE_OWNER, NOTE_TYPE, POLL_WORD, SECTION_NAME, VER
 
 use super::{Entry, Table};
 use crate::contract::{STACK_MAPS, private};
-use crate::ir::{Linkage, Module};
+use crate::ir::{Global, Linkage, Module};
 use crate::passes::polls;
 
 const ALIGNMENT: usize = 4;
@@ -13,14 +13,11 @@ const HEADER_SIZE: usize = 20;
 
 /// `has_records` says whether LLVM will emit a stack-map table to point at.
 pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
-    let stack_maps = has_records.then(|| {
-        let declare = || module.add_variable(STACK_MAPS, module.i8(0).ty());
-        let symbol = module.variable(STACK_MAPS).unwrap_or_else(declare);
-        symbol.set_hidden(true);
-        symbol
-    });
+    let stack_maps = has_records.then(|| declare_stack_maps(module));
     let targets = module.variable(private::TARGETS);
-    targets.inspect(|array| array.set_linkage(Linkage::LLVMPrivateLinkage));
+    if let Some(array) = targets {
+        array.set_linkage(Linkage::LLVMPrivateLinkage);
+    }
     let poll_word = module.variable(POLL_WORD).map(|_| polls::define_word(module));
 
     let mut entries = Vec::new();
@@ -38,8 +35,8 @@ pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
     pad(&mut entries);
 
     // The distances start at the note itself, so it needs a type before it has its contents.
-    let mut fields = [module.i32(0); 5];
-    (fields[0], fields[4]) = (module.bytes(&head), module.bytes(&entries));
+    let none = module.i32(0);
+    let mut fields = [module.bytes(&head), none, none, none, module.bytes(&entries)];
     let note = module.add_variable("stackmap.note", module.packed_struct(&fields).ty());
     note.set_linkage(Linkage::LLVMPrivateLinkage);
     for (index, target) in [stack_maps, targets, poll_word].into_iter().enumerate() {
@@ -50,6 +47,13 @@ pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
     note.define(module.packed_struct(&fields), true);
     note.set_section(SECTION_NAME);
     note.set_alignment(ALIGNMENT as u32);
+}
+
+fn declare_stack_maps(module: Module<'_>) -> Global<'_> {
+    let declare = || module.add_variable(STACK_MAPS, module.i8(0).ty());
+    let symbol = module.variable(STACK_MAPS).unwrap_or_else(declare);
+    symbol.set_hidden(true);
+    symbol
 }
 
 fn pad(bytes: &mut Vec<u8>) {

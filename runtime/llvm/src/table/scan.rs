@@ -1,5 +1,7 @@
 //! Describes every site in the final IR, and gives it its record ID and GC allocas.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
 
@@ -8,7 +10,7 @@ use crate::check::Platform;
 use crate::check::site::check_count;
 use crate::contract::{self, CALLEE, Class, Operands, blame, frames, private};
 use crate::error::{Result, refuse};
-use crate::ir::{Call, CallPlan, Draft, Key, Shape, Type};
+use crate::ir::{Call, CallPlan, Draft, Key, Module, Type};
 use crate::passes::allocas::{self, Root};
 use crate::passes::collector::SPECIAL_PASSING;
 use crate::values::{Registers, table_type};
@@ -17,118 +19,164 @@ use crate::{Target, conventions};
 /// Where the search for unused record IDs starts.
 const FIRST_SPARE_ID: u64 = contract::DEFAULT_ID << 16;
 
+struct Site<'m> {
+    call: Call<'m>,
+    entry: Entry,
+}
+
+/// What the entries of one function's sites depend on.
+struct Frame<'m> {
+    target: Target,
+    registers: Registers,
+    roots: Vec<Root<'m>>,
+}
+
 pub(crate) fn scan(draft: &Draft<'_>, platform: Platform<'_>) -> Result<Table> {
     let module = draft.module();
     let mut table = Table::default();
     let mut sites = Vec::new();
     for function in module.definitions() {
-        let mut calls: Vec<_> = function.calls().into_iter().map(|c| (c, Class::of(c))).collect();
-        calls.retain(|(_, class)| class.has_header());
-        let roots = if calls.iter().any(|&(_, class)| class == Class::Statepoint) {
-            allocas::roots(module, function).map_err(|error| error.in_function(function.name()))?
-        } else {
-            Vec::new()
-        };
-        let registers = platform.registers(function);
-        for (call, class) in calls {
-            let entry = describe(call, class, platform.target, registers, &roots, &mut table)
-                .map_err(|error| blame(error, function, call))?;
-            let needs_roots = class == Class::Statepoint && !roots.is_empty();
-            sites.push((if needs_roots { with_roots(draft, call, &roots) } else { call }, entry));
+        let mut calls = function.calls();
+        calls.retain(|&call| Class::of(call).has_header());
+        let mut roots = Vec::new();
+        if calls.iter().any(|&call| Class::of(call) == Class::Statepoint) {
+            roots = allocas::roots(module, function).map_err(|e| e.in_function(function.name()))?;
+        }
+        let frame =
+            Frame { target: platform.target, registers: platform.registers(function), roots };
+        for mut call in calls {
+            let entry = frame.describe(call).map_err(|error| blame(error, function, call))?;
+            if entry.kind != SiteKind::Statepoint {
+                let in_registers = entry.arguments.len() + entry.values.len();
+                table.register_pressure = table.register_pressure.max(in_registers);
+            } else if !frame.roots.is_empty() {
+                call = with_roots(draft, call, &frame.roots);
+            }
+            sites.push(Site { call, entry });
         }
     }
+    table.entries = number(module, sites);
+    Ok(table)
+}
 
-    let front_end_ids: FxHashSet<_> = sites.iter().map(|(_, entry)| entry.id).collect();
+/// Sites that share an ID but need different entries get record IDs that the module does not use.
+fn number<'m>(module: Module<'m>, sites: Vec<Site<'m>>) -> BTreeMap<u64, Entry> {
+    let front_end_ids: FxHashSet<_> = sites.iter().map(|site| site.entry.id).collect();
     let mut spare_ids = (FIRST_SPARE_ID..).filter(|id| !front_end_ids.contains(id));
+    let mut entries = BTreeMap::new();
     let mut record_ids = FxHashMap::default();
-    for (call, entry) in sites {
+    for Site { call, entry } in sites {
         let id = entry.id;
-        let record_id = *record_ids.entry(entry).or_insert_with_key(|entry| {
-            let is_taken = table.entries.contains_key(&id);
-            let record_id = if is_taken { spare_ids.next().expect("IDs are plenty") } else { id };
-            table.entries.insert(record_id, entry.clone());
-            record_id
-        });
+        let record_id = match record_ids.get(&entry) {
+            Some(&shared) => shared,
+            None => {
+                let is_taken = entries.contains_key(&id);
+                let fresh = if is_taken { spare_ids.next().expect("IDs are plenty") } else { id };
+                entries.insert(fresh, entry.clone());
+                record_ids.insert(entry, fresh);
+                fresh
+            }
+        };
         if record_id != id {
             call.set_operand(0, module.i64(record_id));
         }
     }
-    Ok(table)
+    entries
 }
 
-fn describe(
-    call: Call<'_>,
-    class: Class,
-    target: Target,
-    registers: Registers,
-    roots: &[Root<'_>],
-    table: &mut Table,
-) -> Result<Entry> {
-    let attributes = call.attributes();
-    let (Some(operands), Some(id)) = (Operands::of(call, class), contract::site_id(call)) else {
-        refuse!(CodeGeneration, "a pass left it malformed; use the default pipeline");
-    };
-    let role =
-        contract::number_in(call, private::ROLE).and_then(|code| Role::from_code(code as u8));
-    let role = role.unwrap_or(Role::Plain);
-    let mut entry = Entry {
-        id,
-        size: operands.size,
-        target: contract::number_in(call, private::TARGET).map(|index| index as u32),
-        kind: SiteKind::Stackmap,
-        role,
-        convention: Convention::C,
-        has_state: role == Role::InvalidationPoint,
-        result: None,
-        arguments: Vec::new(),
-        values: value_types(call, &operands)?,
-        allocas: Vec::new(),
-        name: String::new(),
-    };
-    let located = |ty: Type<'_>| registers.table_type(ty).unwrap_or(ValueType::Opaque);
-    let mut result = call.ty();
-    let mut fixed_arguments = operands.arguments.len();
-    if class == Class::Statepoint {
+impl Frame<'_> {
+    fn describe(&self, call: Call<'_>) -> Result<Entry> {
+        let class = Class::of(call);
+        let operands = Operands::of(call, class);
+        let (Some(operands), Some(id)) = (operands, contract::site_id(call)) else {
+            refuse!(CodeGeneration, "a pass left it malformed; use the default pipeline");
+        };
+        let role_code = contract::number_in(call, private::ROLE);
+        let role = role_code.and_then(|code| Role::from_code(code as u8)).unwrap_or(Role::Plain);
+        let mut entry = Entry {
+            id,
+            size: operands.size,
+            target: contract::number_in(call, private::TARGET).map(|index| index as u32),
+            kind: SiteKind::Stackmap,
+            role,
+            convention: Convention::C,
+            has_state: role == Role::InvalidationPoint,
+            result: None,
+            arguments: Vec::new(),
+            values: value_types(call, &operands)?,
+            allocas: Vec::new(),
+            name: String::new(),
+        };
+        match class {
+            Class::Statepoint => self.describe_statepoint(call, &operands, &mut entry)?,
+            Class::Patchpoint => {
+                entry.kind = SiteKind::Patchpoint;
+                self.describe_result(call, call.ty(), &mut entry);
+                self.describe_arguments(call, &operands, operands.arguments.len(), &mut entry);
+            }
+            _ => {}
+        }
+        Ok(entry)
+    }
+
+    fn describe_statepoint(
+        &self,
+        call: Call<'_>,
+        operands: &Operands<'_>,
+        entry: &mut Entry,
+    ) -> Result<()> {
         let references = call.bundle(contract::GC_LIVE).map_or(0, |live| live.len());
-        check_count(references + roots.len(), "live references")?;
-        let signature = attributes.of_parameter(CALLEE).ty(Key::Known("elementtype"));
-        let parts = signature.expect("a statepoint names its callee's type").parts();
-        (result, fixed_arguments) = (parts[0], parts.len() - 1);
+        check_count(references + self.roots.len(), "live references")?;
         entry.kind = SiteKind::Statepoint;
         entry.has_state = contract::has_state(call);
-        entry.allocas = roots.iter().map(|root| root.words).collect();
-        if role == Role::RuntimeCall {
+        entry.allocas = self.roots.iter().map(|root| root.words).collect();
+        if entry.role == Role::RuntimeCall {
             entry.name = call.operand(CALLEE).name();
         }
-    } else {
-        let recorded = operands.arguments.iter().chain(&operands.live);
-        table.register_pressure = table.register_pressure.max(recorded.count());
-        if class == Class::Stackmap {
-            return Ok(entry);
+        let signature = call.attributes().of_parameter(CALLEE).ty(Key::Known("elementtype"));
+        let parts = signature.expect("a statepoint names its callee's type").parts();
+        // Leaving these out lets plain calls share an entry.
+        let is_patched = entry.size > 0;
+        if is_patched || entry.has_state {
+            self.describe_result(call, parts[0], entry);
         }
-        entry.kind = SiteKind::Patchpoint;
+        if is_patched {
+            self.describe_arguments(call, operands, parts.len() - 1, entry);
+        }
+        Ok(())
     }
-    // Leaving these out lets plain calls share an entry.
-    let is_patched = class == Class::Patchpoint || entry.size > 0;
-    if is_patched || entry.has_state {
-        entry.convention = conventions::at_site(call.convention(), target).unwrap_or(Convention::C);
-        entry.result = (result.shape() != Shape::Void).then(|| located(result));
+
+    fn located(&self, ty: Type<'_>) -> ValueType {
+        self.registers.table_type(ty).unwrap_or(ValueType::Opaque)
     }
-    if is_patched && matches!(role, Role::Plain | Role::RuntimeCall) {
+
+    fn describe_result(&self, call: Call<'_>, result: Type<'_>, entry: &mut Entry) {
+        let convention = conventions::at_site(call.convention(), self.target);
+        entry.convention = convention.unwrap_or(Convention::C);
+        entry.result = (!result.is_void()).then(|| self.located(result));
+    }
+
+    /// The arguments after the first `fixed` are the variable part of the call.
+    fn describe_arguments(
+        &self,
+        call: Call<'_>,
+        operands: &Operands<'_>,
+        fixed: usize,
+        entry: &mut Entry,
+    ) {
+        if !matches!(entry.role, Role::Plain | Role::RuntimeCall) {
+            return;
+        }
         for (index, argument) in operands.arguments.iter().enumerate() {
-            let passing = attributes.of_parameter(operands.first_argument + index);
+            let passing = call.attributes().of_parameter(operands.first_argument + index);
             let is_special = entry.convention != Convention::AnyReg
                 && !passing.is_empty()
                 && SPECIAL_PASSING.into_iter().any(|key| passing.has(key));
-            let is_opaque = is_special || index >= fixed_arguments;
-            entry.arguments.push(if is_opaque {
-                ValueType::Opaque
-            } else {
-                located(argument.ty())
-            });
+            let is_opaque = is_special || index >= fixed;
+            let ty = if is_opaque { ValueType::Opaque } else { self.located(argument.ty()) };
+            entry.arguments.push(ty);
         }
     }
-    Ok(entry)
 }
 
 fn value_types(call: Call<'_>, operands: &Operands<'_>) -> Result<Vec<ValueType>> {
@@ -144,9 +192,7 @@ fn value_types(call: Call<'_>, operands: &Operands<'_>) -> Result<Vec<ValueType>
 
 /// LLVM records an alloca that a statepoint lists. Appending keeps relocations' indices right.
 fn with_roots<'m>(draft: &'m Draft<'_>, statepoint: Call<'m>, roots: &[Root<'m>]) -> Call<'m> {
-    let arguments = statepoint.arguments();
-    let mut plan = CallPlan::new(statepoint.signature(), statepoint.callee(), arguments);
-    plan.bundles = statepoint.bundles();
+    let mut plan = CallPlan::like(statepoint);
     let mut live = statepoint.bundle(contract::GC_LIVE).unwrap_or_default();
     live.extend(roots.iter().map(|root| root.alloca.value()));
     plan.bundles.retain(|(tag, _)| tag != contract::GC_LIVE);
