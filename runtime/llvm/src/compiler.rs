@@ -15,7 +15,7 @@ use crate::options::{Level, Options};
 use crate::passes::lower::Shadows;
 use crate::pipeline::{Pipeline, draft_of};
 use crate::table::{self, Table};
-use crate::{Target, nesting, parse_ir};
+use crate::{Target, conventions, nesting, parse_ir};
 
 /// The register allocator of level O0 cannot leave a site's values in memory, and fails when they
 /// outnumber the registers. Modules with more than this at one site get the next level's.
@@ -121,10 +121,9 @@ impl Compiler {
             let table = self.pipeline().transform(&mut draft, attempt.shadows, &held)?;
             attempt.has_records &= !table.entries.is_empty();
             table::attach(draft.module(), &table, attempt.has_records);
-            let mut object = self
-                .machine_for(&table)?
-                .emit(draft, &held)
-                .map_err(|message| blame_assembly(module, message))?;
+            let machine = self.machine_for(draft.module(), &table)?;
+            let emitted = machine.emit(draft, &held);
+            let mut object = emitted.map_err(|message| blame_assembly(module, message))?;
             // Each retry changes the attempt for good, so there are at most two.
             match elf::finish(&mut object, &table, self.target())? {
                 Outcome::NoRecords if attempt.has_records => attempt.has_records = false,
@@ -153,10 +152,21 @@ impl Compiler {
         Ok(())
     }
 
-    fn machine_for(&self, table: &Table) -> Result<&Machine> {
+    /// Whether the code generator of level O0 would fail on this module, or get it wrong.
+    fn is_beyond_o0(&self, module: ir::Module<'_>, table: &Table) -> bool {
         let is_crowded =
             table.register_pressure > MAX_PRESSURE_AT_O0 || self.options.roots_in_registers;
-        if self.options.level_for_codegen() > Level::O0 || !is_crowded {
+        // On AArch64 it looks for a call's result where the first argument goes.
+        let has_odd_convention = |function: ir::Function<'_>| {
+            let called = function.calls().into_iter().map(|call| call.convention());
+            called.chain([function.convention()]).any(conventions::moves_first_argument)
+        };
+        is_crowded
+            || self.target() == Target::Aarch64 && module.definitions().any(has_odd_convention)
+    }
+
+    fn machine_for(&self, module: ir::Module<'_>, table: &Table) -> Result<&Machine> {
+        if self.options.level_for_codegen() > Level::O0 || !self.is_beyond_o0(module, table) {
             return Ok(&self.machine);
         }
         if let Some(machine) = self.machine_above_o0.get() {

@@ -121,3 +121,8 @@ pub(crate) fn can_collect(convention: u32, target: Target) -> bool {
 pub(crate) fn takes_frame_pointer(convention: u32, target: Target) -> bool {
     target == Target::X86_64 && matches!(convention, GHC | HIPE)
 }
+
+/// Whether the first argument is in another register than the result, on AArch64.
+pub(crate) fn moves_first_argument(convention: u32) -> bool {
+    matches!(convention, GHC | PRESERVE_NONE)
+}

@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::markers::Markers;
 use crate::contract::{self, CALLEE, Class};
-use crate::ir::{Builder, Call, CallPlan, Function, Instruction, Module, Opcode, Shape, Value};
+use crate::ir::{
+    Builder, Call, CallPlan, Function, Instruction, Key, Module, Opcode, Shape, Value,
+};
 use crate::values::{holds_references, is_reference};
 
 fn is_relocation(call: Call<'_>) -> bool {
@@ -111,6 +113,8 @@ fn relocated_by_call(relocation: Call<'_>) -> Option<Value<'_>> {
 /// statepoint's slot, such as a load of one lane, and crashes. It does not look through `freeze`.
 pub(crate) fn isolate_reloads(function: Function<'_>) {
     for call in function.calls().into_iter().filter(|&call| is_relocation(call)) {
+        // The code generator tidies blocks there, and would merge the reloads of two landing pads.
+        call.attributes().add(Key::Known("nomerge"));
         let frozen = Builder::before(call.first_after()).freeze(call.value());
         call.replace_uses_with(frozen);
         frozen.as_instruction().expect("a call is not constant").set_operand(0, call.value());
