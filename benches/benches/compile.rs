@@ -75,6 +75,7 @@ fn growth(compiler: &Compiler, context: &Context) {
         .contender("1600", 1, compiling(&large))
         .ratio("400", "100", Target::AtMost(6.0))
         .ratio("1600", "400", Target::AtMost(6.0))
+        .rounds(10)
         .run();
 }
 

@@ -188,6 +188,7 @@ impl Pipeline<'_> {
     fn make_statepoints(&self, draft: &mut Draft<'_>, held: &ProcessOptions) -> Result<()> {
         let mut markers = Markers::new(draft.module(), Freedom::BetweenCalls);
         for function in managed(draft.module()) {
+            statepoints::split_long_blocks(function);
             statepoints::mark_vector_bases(function, &mut markers);
         }
         // The pass relocates each call's own arguments, and LLVM would spill even the dead ones.

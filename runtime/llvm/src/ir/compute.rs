@@ -37,10 +37,14 @@ impl<'m> Builder<'m> {
         })
     }
 
-    pub(crate) fn store(&self, value: Value<'m>, address: Value<'m>, alignment: u32) {
+    pub(crate) fn store(&self, value: Value<'m>, address: Value<'m>, alignment: u32) -> Value<'m> {
         assert!(value.ty().is_sized() && is_pointer(address) && alignment.is_power_of_two());
         // SAFETY: the assertion checked the operands, and a store is never folded.
-        unsafe { LLVMSetAlignment(LLVMBuildStore(self.raw, value.0, address.0), alignment) }
+        Value::new(unsafe {
+            let store = LLVMBuildStore(self.raw, value.0, address.0);
+            LLVMSetAlignment(store, alignment);
+            store
+        })
     }
 
     /// The pointer that is `bytes` past `pointer`.
@@ -139,6 +143,16 @@ impl<'m> Builder<'m> {
             };
         }
         Value::new(whole)
+    }
+}
+
+impl Value<'_> {
+    /// Keeps a load or store in its place among the others.
+    pub(crate) fn make_volatile(self) -> Self {
+        assert!(self.as_instruction().and_then(Instruction::as_access).is_some());
+        // SAFETY: this is a load or a store.
+        unsafe { LLVMSetVolatile(self.0, 1) };
+        self
     }
 }
 

@@ -128,8 +128,18 @@ fn move_to_frame<'m>(
 }
 
 impl<'m> Frame<'m> {
-    fn address(&self, builder: &Builder<'m>, index: u64) -> Value<'m> {
-        builder.offset(self.array, self.module.i64(index * WORD))
+    /// Accesses are volatile, or LLVM would compare each with all the others to reorder them.
+    fn write(&self, builder: &Builder<'m>, slot: &Slot<'m>, reference: Value<'m>) {
+        builder.store(reference, self.address(builder, slot), WORD as u32).make_volatile();
+    }
+
+    fn read(&self, builder: &Builder<'m>, slot: &Slot<'m>) -> Value<'m> {
+        let reference = self.module.pointer_in(REFERENCE_SPACE);
+        builder.load(reference, self.address(builder, slot), WORD as u32).make_volatile()
+    }
+
+    fn address(&self, builder: &Builder<'m>, slot: &Slot<'m>) -> Value<'m> {
+        builder.offset(self.array, self.module.i64(slot.index * WORD))
     }
 
     fn store(&mut self, builder: &Builder<'m>, value: Value<'m>, is_derived: bool) {
@@ -142,15 +152,14 @@ impl<'m> Frame<'m> {
                 slot.offset = Some(builder.distance(base, pointer));
                 pointer = base;
             }
-            builder.store(pointer, self.address(builder, slot.index), WORD as u32);
+            self.write(builder, slot, pointer);
         }
         self.slots.insert(value, slots);
     }
 
     fn load(&self, builder: &Builder<'m>, value: Value<'m>) -> Value<'m> {
         let load_lane = |slot: &Slot<'m>| {
-            let address = self.address(builder, slot.index);
-            let base = builder.load(value.ty().lane(), address, WORD as u32);
+            let base = self.read(builder, slot);
             slot.offset.map_or(base, |offset| builder.offset(base, offset))
         };
         let lanes: Vec<_> = self.slots[&value].iter().map(load_lane).collect();
@@ -163,7 +172,7 @@ impl<'m> Frame<'m> {
             return;
         }
         for slot in &self.slots[&value] {
-            builder.store(value.ty().lane().zero(), self.address(builder, slot.index), WORD as u32);
+            self.write(builder, slot, value.ty().lane().zero());
         }
     }
 

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::allocas;
 use super::markers::Markers;
 use crate::contract::{self, CALLEE, Class};
 use crate::ir::{
@@ -20,6 +21,28 @@ pub(crate) fn split_result_edges(function: Function<'_>) {
         let is_shared = normal.value().users().len() > 1 || normal.phis().next().is_some();
         if is_shared && holds_references(call.ty()) {
             Builder::split_normal_edge(call);
+        }
+    }
+}
+
+/// For each call, the statepoint pass reads the rest of its block.
+pub(crate) fn split_long_blocks(function: Function<'_>) {
+    const CALLS_PER_BLOCK: usize = 32;
+    for block in function.blocks().collect::<Vec<_>>() {
+        let calls = block.instructions().filter_map(|each| each.as_call());
+        let calls: Vec<_> = calls.filter(|&call| Class::of(call).collects()).collect();
+        if calls.len() <= CALLS_PER_BLOCK {
+            continue;
+        }
+        if block == function.entry() {
+            allocas::hoist(function);
+        }
+        // After the last call too, since any amount of other code may follow it.
+        for group in calls.chunks(CALLS_PER_BLOCK) {
+            let last = group[group.len() - 1];
+            if let Some(next) = last.next().filter(|_| Class::of(last) != Class::Guard) {
+                Builder::split_before(next).jump(block);
+            }
         }
     }
 }
