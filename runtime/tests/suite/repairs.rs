@@ -124,8 +124,8 @@ fn a_plain_pointer_to_an_object_follows_it() {
 
 #[test]
 fn a_reference_that_is_copied_through_locals_stays_a_root() {
-    // The type may be on either local, or on neither if the reference is read as one.
-    let tagged = "{ i64, REF }";
+    // The type may be on either local.
+    let tagged = "{ i8, REF }";
     for (first, second) in [(tagged, tagged), (tagged, "[16 x i8]"), ("[16 x i8]", tagged)] {
         let ir = format!(
             "define i64 @main() MANAGED {{
@@ -134,7 +134,8 @@ fn a_reference_that_is_copied_through_locals_stays_a_root() {
                %inner = call REF @allocate(i64 42, REF null)
                %from = call REF @allocate(i64 3, REF %inner)
                call void @llvm.memcpy.p0.p1.i64(ptr %first, REF %from, i64 16, i1 false)
-               %tag = load i64, ptr %first
+               %byte = load i8, ptr %first
+               %tag = zext i8 %byte to i64
                call void @collect()
                call void @llvm.memmove.p0.p0.i64(ptr %second, ptr %first, i64 16, i1 false)
                %to = call REF @allocate(i64 %tag, REF null)

@@ -224,13 +224,13 @@ impl Printer<'_> {
     }
 
     fn copy_to_local(&mut self, object: &str) -> String {
-        let local = self.alloca("{ i64, REF }");
+        let local = self.alloca("{ i8, REF }");
         self.line(format!(
             "call void @llvm.memcpy.p0.p1.i64(ptr {local}, REF {object}, i64 16, i1 false)"
         ));
         // Reading one field makes SROA split the local.
-        let value = self.value(format!("load i64, ptr {local}"));
-        self.line(format!("store volatile i64 {value}, REF {object}"));
+        let value = self.value(format!("load i8, ptr {local}"));
+        self.line(format!("store volatile i8 {value}, REF {object}"));
         local
     }
 
