@@ -56,7 +56,8 @@ fn assert_gives(ir: &str, expected: u64) {
 
 #[test]
 fn an_address_is_the_one_that_the_object_has_now() {
-    let ir = "define internal i64 @card(REF %object) alwaysinline {
+    let ir = "@marked = global i64 0
+        define internal i64 @card(REF %object) alwaysinline {
           %address = ptrtoint REF %object to i64
           %card = lshr i64 %address, 3
           ret i64 %card
@@ -64,7 +65,7 @@ fn an_address_is_the_one_that_the_object_has_now() {
         define i64 @main() MANAGED {
           %object = call REF @allocate(i64 1, REF null)
           %before = call i64 @card(REF %object)
-          call i64 @same(i64 %before)
+          store i64 %before, ptr @marked
           call void @collect() PROMISE
           %after = call i64 @card(REF %object)
           %now = call REF @same_reference(REF %object)
@@ -73,7 +74,7 @@ fn an_address_is_the_one_that_the_object_has_now() {
           ret i64 %error
         }";
     assert_gives(&ir.replace("PROMISE", ""), 0);
-    assert_gives(&ir.replace("PROMISE", "memory(argmem: readwrite)"), 0);
+    assert_gives(&ir.replace("PROMISE", "memory(read)"), 0);
 }
 
 #[test]
@@ -155,11 +156,11 @@ fn a_copy_of_one_word_between_objects_is_not_carried_as_an_integer() {
     let ir = "define i64 @main() MANAGED {
           %inner = call REF @allocate(i64 42, REF null)
           %from = call REF @allocate(i64 0, REF %inner)
-          %via = call noalias REF @allocate(i64 0, REF null)
+          %via = call REF @allocate(i64 0, REF null)
           %from_link = getelementptr i8, REF %from, i64 8
           %via_link = getelementptr i8, REF %via, i64 8
           call void @llvm.memcpy.p1.p1.i64(REF %via_link, REF %from_link, i64 8, i1 false)
-          %to = call REF @allocate(i64 0, REF null)
+          %to = call REF @allocate(i64 0, REF null) memory(inaccessiblemem: readwrite)
           %to_link = getelementptr i8, REF %to, i64 8
           call void @llvm.memcpy.p1.p1.i64(REF %to_link, REF %via_link, i64 8, i1 false)
           %link = load volatile REF, REF %to_link
