@@ -83,7 +83,7 @@ pub(crate) fn can_call(convention: u32, target: Target) -> bool {
 /// Whether LLVM can compile a function.
 pub(crate) fn can_define(convention: u32, target: Target) -> bool {
     match target {
-        Target::X86_64 => convention != HIPE,
+        Target::X86_64 => true,
         Target::Aarch64 => matches!(
             convention,
             C | FAST | COLD | GHC | PRESERVE_MOST..=PRESERVE_NONE | WINDOWS

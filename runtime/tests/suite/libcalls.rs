@@ -86,7 +86,7 @@ fn narrow_floats_round_to_nearest() {
         }";
     // Just over a tie, a `float` on the way would round down to the tie, and then to even.
     let cases = [
-        ("half", [(2049.0, 2048.0), (2051.0, 2052.0), (2049.000_000_1, 2050.0)]),
+        ("half", [(2049.0, 2048.0), (2051.0, 2052.0), (2_049.000_000_1, 2050.0)]),
         ("bfloat", [(257.0, 256.0), (-259.0, -260.0), (257.000_000_1, 258.0)]),
     ];
     for build in Build::all() {

@@ -124,6 +124,29 @@ fn a_plain_pointer_to_an_object_follows_it() {
 }
 
 #[test]
+fn a_plain_pointer_follows_its_object_into_a_callee() {
+    let ir = "@two = global i64 2
+        define i64 @read(ptr %raw) noinline MANAGED {
+          call void @collect()
+          %value = load i64, ptr %raw
+          ret i64 %value
+        }
+        define i64 @pass_on(ptr %raw) noinline MANAGED {
+          %value = call i64 @read(ptr %raw)
+          ret i64 %value
+        }
+        define i64 @main() MANAGED {
+          %object = call REF @allocate(i64 40, REF null)
+          %raw = addrspacecast REF %object to ptr
+          %in_heap = call i64 @pass_on(ptr %raw)
+          %elsewhere = call i64 @pass_on(ptr @two)
+          %sum = add i64 %in_heap, %elsewhere
+          ret i64 %sum
+        }";
+    assert_gives(ir, 42);
+}
+
+#[test]
 fn a_reference_that_is_copied_through_locals_stays_a_root() {
     // The type may be on either local.
     let tagged = "{ i8, REF }";

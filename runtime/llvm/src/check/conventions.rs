@@ -18,7 +18,11 @@ pub(super) fn check(function: Function<'_>, calls: &[Call<'_>], target: Target) 
             Name(own)
         );
     }
-    if own == conventions::X86_INTERRUPT && function.collector().is_some() {
+    if own == conventions::HIPE && !function.module().has_metadata("hipe.literals") {
+        refuse!(UnsupportedFrame, "{} needs `!hipe.literals`; define those, or use ccc", Name(own));
+    }
+    let has_odd_frame = matches!(own, conventions::X86_INTERRUPT | conventions::HIPE);
+    if has_odd_frame && function.collector().is_some() {
         refuse!(UnsupportedFrame, "the runtime cannot walk a frame of {}; use ccc", Name(own));
     }
     let mut real_calls = calls.iter().copied().filter(|&call| is_real(call));

@@ -49,6 +49,13 @@ fn assert_constants(values: &[Value<'_>]) {
     assert!(values.iter().all(|value| value.is_constant()));
 }
 
+impl<'m> Global<'m> {
+    pub(crate) fn module(self) -> Module<'m> {
+        // SAFETY: the global is live, and so is the module that it is in.
+        Module(unsafe { LLVMGetGlobalParent(self.raw()) }, PhantomData)
+    }
+}
+
 impl<'m> Module<'m> {
     pub(crate) fn of(module: &'m inkwell::module::Module<'_>) -> Self {
         Self(module.as_mut_ptr(), PhantomData)
@@ -61,8 +68,7 @@ impl<'m> Module<'m> {
     }
 
     pub(crate) fn owns(self, global: Global<'_>) -> bool {
-        // SAFETY: the global is live.
-        self.0 == unsafe { LLVMGetGlobalParent(global.raw()) }
+        self.0 == global.module().0
     }
 
     pub(super) fn context(self) -> LLVMContextRef {
@@ -112,6 +118,11 @@ impl<'m> Module<'m> {
         // SAFETY: the module is live, and the name is a C string.
         let found = unsafe { LLVMGetNamedGlobal(self.0, symbol(name).as_ptr()) };
         (!found.is_null()).then(|| Global(Value::new(found)))
+    }
+
+    pub(crate) fn has_metadata(self, name: &str) -> bool {
+        // SAFETY: the module is live, and the pointer and length are those of `name`.
+        !unsafe { LLVMGetNamedMetadata(self.0, name.as_ptr().cast(), name.len()) }.is_null()
     }
 
     pub(crate) fn has_alias(self, name: &str) -> bool {

@@ -2,26 +2,31 @@
 //!
 //! LLVM takes every parameter and every call's result for an object's own address. So a function
 //! that is given an interior pointer, and holds it across a collection, gets a version that takes
-//! the base and the offset. A result that points into an argument is derived from that again.
+//! the base and the offset. The same goes for a plain pointer that was cast from a reference. A
+//! result that points into an argument is derived from that again.
+
+mod versions;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::collector::inherit_passing;
+use super::collector::SPECIAL_PASSING;
+use super::raw::is_raw_cast;
 use crate::analysis::derived::{carries_pointer, moves_reference};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::{spread, values};
-use crate::contract::{self, Class, blame};
+use crate::contract::{Class, blame};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{
-    Builder, Call, CallPlan, Draft, Function, Instruction, Key, Layout, Linkage, Module, Opcode,
-    Shape, Value,
+    Builder, Call, Draft, Function, Instruction, Layout, Linkage, Module, Opcode, Shape, Type,
+    Value,
 };
 use crate::values::{REFERENCE_SPACE, WORD, holds_references};
+use versions::Version;
 
 /// Whether this leaves its object's own address. A smaller constant only adds or removes a tag.
-pub(crate) fn points_inside(layout: &Layout, instruction: Instruction<'_>) -> bool {
+fn points_inside(layout: &Layout, instruction: Instruction<'_>) -> bool {
     let is_tag = || layout.constant_offset(instruction).is_some_and(|n| n.unsigned_abs() < WORD);
     moves_reference(instruction) && !instruction.operand(0).is_constant() && !is_tag()
 }
@@ -31,8 +36,17 @@ fn interior_pointers<'m>(
     function: Function<'m>,
     parameters: impl IntoIterator<Item = Value<'m>>,
 ) -> FxHashSet<Value<'m>> {
-    let offsets = function.instructions().filter(|&each| points_inside(layout, each));
+    let offsets =
+        function.instructions().filter(|&each| points_inside(layout, each) || is_raw_cast(each));
     spread(offsets.map(Instruction::value).chain(parameters), carries_pointer)
+}
+
+fn is_pointer(ty: Type<'_>) -> bool {
+    matches!(ty.shape(), Shape::Pointer(_))
+}
+
+fn holds_pointers(ty: Type<'_>) -> bool {
+    is_pointer(ty) || holds_references(ty)
 }
 
 fn untracked(message: String) -> Error {
@@ -54,7 +68,7 @@ fn may_become_root<'m>(function: Function<'m>, pointer: Value<'m>) -> bool {
         return false;
     }
     let collects = |call: Call<'_>| Class::of(call).collects();
-    let carriers = spread([pointer], |user| carries_field(user) && holds_references(user.ty()));
+    let carriers = spread([pointer], |user| carries_field(user) && holds_pointers(user.ty()));
     let mut calls = carriers.iter().flat_map(|each| each.users()).filter_map(Value::as_call);
     if calls.any(|call| collects(call) || call.has_bundles()) {
         return true;
@@ -161,12 +175,10 @@ impl<'m, 'a> Search<'m, 'a> {
     }
 
     fn examine(&mut self, caller: Function<'m>) -> Result<()> {
-        let has_references =
-            |call: &Call<'m>| call.signature().parts().into_iter().any(holds_references);
         let mut calls = caller.calls();
         calls.retain(|&call| matches!(Class::of(call), Class::Ordinary | Class::Leaf));
         calls.retain(|call| call.called_function().is_none_or(|callee| !callee.is_declaration()));
-        calls.retain(has_references);
+        calls.retain(|call| call.signature().parts().into_iter().any(holds_pointers));
         if calls.is_empty() {
             return Ok(());
         }
@@ -235,8 +247,17 @@ impl<'m, 'a> Search<'m, 'a> {
         let Some(callee) = candidates.find(|&callee| self.needs_base(callee, index)) else {
             return Ok(());
         };
-        let is_direct = known_callee(call) == Some(callee);
-        if !is_direct || !is_single(call.operand(index)) || !can_gain_parameters(callee) {
+        let ty = call.operand(index).ty();
+        let passing = callee.attributes().of_parameter(index);
+        let can_split = known_callee(call) == Some(callee)
+            && is_pointer(ty)
+            && !SPECIAL_PASSING.into_iter().any(|key| passing.has(key))
+            && can_gain_parameters(callee);
+        // A plain pointer is no root, and may be to an object that the VM never moves.
+        if !can_split && !holds_references(ty) {
+            return Ok(());
+        }
+        if !can_split {
             return Err(untracked(format!(
                 "argument {index} points into an object, and `{}` would take it for the object's \
                  own address when it collects; pass the object and the offset",
@@ -280,7 +301,7 @@ fn possible_callees<'m>(module: Module<'m>, call: Call<'m>) -> Vec<Function<'m>>
 
 pub(crate) fn keep_bases(draft: &Draft<'_>, layout: &Layout) -> Result<()> {
     let module = draft.module();
-    let findings = Search::run(module, layout)?;
+    let mut findings = Search::run(module, layout)?;
     if findings.calls.is_empty() {
         return Ok(());
     }
@@ -288,61 +309,13 @@ pub(crate) fn keep_bases(draft: &Draft<'_>, layout: &Layout) -> Result<()> {
     let calls: Vec<_> = module.definitions().flat_map(Function::calls).collect();
     let mut versions = FxHashMap::default();
     for function in module.definitions() {
-        if let Some(indices) = findings.parameters.get(&function) {
-            versions.insert(function, version_with_offsets(module, function, indices));
+        if let Some(indices) = findings.parameters.remove(&function) {
+            versions.insert(function, Version::of(draft, function, indices));
         }
     }
     for call in calls.into_iter().filter(|call| findings.calls.contains(call)) {
         let callee = call.called_function().expect("it is a direct call");
-        let builder = Builder::before(*call);
-        let mut arguments = call.arguments();
-        for &index in &findings.parameters[&callee] {
-            let pointer = arguments[index];
-            arguments[index] = contract::base_of(module, &builder, pointer);
-            arguments.push(builder.distance(arguments[index], pointer));
-            call.attributes().of_parameter(index).remove(ALIGN);
-        }
-        let mut plan = CallPlan::to(versions[&callee], arguments);
-        plan.bundles = call.bundles();
-        draft.substitute(call, plan, 0);
+        versions[&callee].take_over(draft, call);
     }
     Ok(())
-}
-
-const ALIGN: Key = Key::Known("align");
-
-/// Moves the body to a function with an offset for each of these parameters. The original keeps its
-/// name and signature, and calls that with zeros.
-fn version_with_offsets<'m>(
-    module: Module<'m>,
-    original: Function<'m>,
-    indices: &BTreeSet<usize>,
-) -> Function<'m> {
-    let zeros = vec![module.i64(0); indices.len()];
-    let arguments: Vec<_> = original.parameters().chain(zeros).collect();
-    let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
-    let name = format!("{}.interior", original.name().replace('\0', ""));
-    let version = module.add_function(&name, original.result_type().function(&types));
-    version.take_body_of(original);
-    version.set_linkage(Linkage::LLVMInternalLinkage);
-    version.set_collector(contract::COLLECTOR);
-
-    let parameters: Vec<_> = version.parameters().collect();
-    let offsets = &parameters[parameters.len() - indices.len()..];
-    let builder = Builder::before(version.entry().first_ordinary());
-    for (&index, &offset) in indices.iter().zip(offsets) {
-        let base = parameters[index];
-        let users = base.users();
-        let pointer = builder.offset(base, offset);
-        for user in users.into_iter().filter_map(Value::as_instruction) {
-            user.replace_operand(base, pointer);
-        }
-        version.attributes().of_parameter(index).remove(ALIGN);
-    }
-
-    let builder = Builder::at_end(original, original.append_block(c""));
-    let call = builder.call(&CallPlan::to(version, arguments));
-    inherit_passing(call);
-    builder.return_result(call);
-    version
 }
