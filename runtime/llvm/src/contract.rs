@@ -34,6 +34,8 @@ pub(crate) const DEFAULT_ID: u64 = 0xABCD_EF00;
 /// The most arguments, live values or references at one site. LLVM's own limit on a machine
 /// instruction's operands is unchecked, and this stays well inside it.
 pub(crate) const MAX_VALUES: usize = 4096;
+/// The widest vector of references that a statepoint's record can describe.
+pub(crate) const MAX_LANES: u32 = 32;
 pub(crate) const MAX_SITE_BYTES: u32 = 65_536;
 /// The longest name of a runtime function that the site table can hold.
 pub(crate) const MAX_NAME_BYTES: usize = u16::MAX as usize;

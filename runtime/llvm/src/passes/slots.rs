@@ -10,7 +10,7 @@ use super::allocas;
 use crate::analysis::derived::{moves_reference, pointers_from};
 use crate::analysis::liveness::{Crossing, Liveness};
 use crate::analysis::values;
-use crate::contract::{self, Class, MAX_VALUES};
+use crate::contract::{self, Class, MAX_LANES, MAX_VALUES};
 use crate::ir::{Block, Builder, Call, CallPlan, Function, Instruction, Module, Opcode, Value};
 use crate::values::{REFERENCE_SPACE, WORD, is_reference};
 
@@ -18,8 +18,6 @@ use crate::values::{REFERENCE_SPACE, WORD, is_reference};
 const MAX_PRESSURE: usize = 32;
 /// A slot is worth its store and loads if it saves this many entries, and two for each use.
 const MIN_CROSSINGS: usize = 8;
-/// The widest vector that a statepoint's record can describe.
-const MAX_LANES: u32 = 32;
 /// How many stores may clear slots on edges, for each slot. Past that, a dead reference stays.
 const EDGE_CLEARS_PER_SLOT: usize = 4;
 

@@ -14,12 +14,14 @@ fn is_relocation(call: Call<'_>) -> bool {
     call.callee().name_starts_with("llvm.experimental.gc.relocate")
 }
 
-/// Leaves room for instructions that must directly follow an invoke and use its result.
+/// Leaves room after an invoke for instructions that use its result, or that reload a vector for a
+/// phi.
 pub(crate) fn split_result_edges(function: Function<'_>) {
     for call in function.calls() {
         let Some((normal, _)) = call.destinations() else { continue };
         let is_shared = normal.value().users().len() > 1 || normal.phis().next().is_some();
-        if is_shared && holds_references(call.ty()) {
+        let is_vector = |phi: Instruction<'_>| phi.ty().lanes().is_some() && is_reference(phi.ty());
+        if is_shared && holds_references(call.ty()) || normal.phis().any(is_vector) {
             Builder::split_normal_edge(call);
         }
     }

@@ -8,7 +8,7 @@ use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
 use super::{Entry, Table};
 use crate::check::Platform;
 use crate::check::site::check_count;
-use crate::contract::{self, CALLEE, Class, Operands, blame, frames, private};
+use crate::contract::{self, CALLEE, Class, MAX_LANES, Operands, blame, frames, private};
 use crate::error::{Result, refuse};
 use crate::ir::{Call, CallPlan, Draft, Key, Module, Type};
 use crate::passes::allocas::{self, Root};
@@ -125,8 +125,15 @@ impl Frame<'_> {
         operands: &Operands<'_>,
         entry: &mut Entry,
     ) -> Result<()> {
-        let references = call.bundle(contract::GC_LIVE).map_or(0, |live| live.len());
-        check_count(references + self.roots.len(), "live references")?;
+        let references = call.bundle(contract::GC_LIVE).unwrap_or_default();
+        check_count(references.len() + self.roots.len(), "live references")?;
+        let mut types = references.iter().map(|reference| reference.ty());
+        if let Some(ty) = types.find(|ty| ty.lanes().is_some_and(|lanes| lanes > MAX_LANES)) {
+            refuse!(
+                UnsupportedType,
+                "a record cannot describe `{ty}`, which is live here; use at most {MAX_LANES} lanes"
+            );
+        }
         entry.kind = SiteKind::Statepoint;
         entry.has_state = contract::has_state(call);
         entry.allocas = self.roots.iter().map(|root| root.words).collect();

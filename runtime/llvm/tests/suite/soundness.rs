@@ -165,6 +165,30 @@ fn a_hand_written_statepoint_may_name_any_base() {
 }
 
 #[test]
+fn a_wide_vector_may_reach_a_phi_by_an_invokes_normal_edge() {
+    let ir = |phi_block: &str, other: &str| {
+        format!(
+            "define void @f(ptr %p, i1 %calls) MANAGED personality ptr @work {{
+             entry:
+               %first = load volatile <64 x REF>, ptr %p
+               %second = load volatile <64 x REF>, ptr %p
+               br i1 %calls, label %one, label %two
+             one: invoke void @work() to label %returned unwind label %caught
+             two: invoke void %p() to label %returned unwind label %caught
+             {phi_block}
+               store volatile <64 x REF> %either, ptr %p
+               ret void
+             {other} ret void
+             }}"
+        )
+    };
+    let phi = "%either = phi <64 x REF> [%first, %one], [%second, %two]";
+    let pad = "landingpad { ptr, i32 } cleanup";
+    assert_compiles(&ir(&format!("returned: {phi}"), &format!("caught: {pad} call void @work()")));
+    assert_refused(&ir(&format!("caught: {phi} {pad}"), "returned:"), "at most 32 lanes");
+}
+
+#[test]
 fn the_checker_finds_addresses_that_only_may_be_stale() {
     let function =
         |body: &str| format!("define void @f(REF %o, ptr %p) MANAGED {{ {body} ret void }}");
