@@ -17,5 +17,7 @@ examples! {
     threads: "threads" prints "Megamorphic",
     lazy_stub: "lazy-stub" prints "compiled it again",
     deopt: "deopt" prints "the total is 604",
+    exceptions: "exceptions" prints "uncaught: 13",
+    fibers: "fibers" prints "all 1000 fibers finished",
     rewrite: "rewrite" prints "3\nredirecting step\n30\n",
 }

@@ -46,7 +46,13 @@ impl Reader {
         self.entered_after.store(OUTSIDE, Ordering::Release);
     }
 
-    fn is_outside(&self) -> bool {
+    /// Makes its next [`enter`](Self::enter) say no. It is safe in a signal handler.
+    pub fn make_it_ask(&self) {
+        self.must_ask.store(true, Ordering::SeqCst);
+    }
+
+    /// Whether the thread is in no patchable code. It may have entered since the last barrier.
+    pub fn is_outside(&self) -> bool {
         self.entered_after.load(Ordering::Acquire) == OUTSIDE
     }
 }
@@ -99,7 +105,7 @@ impl Readers {
                 break;
             }
         }
-        reader.must_ask.store(false, Ordering::Relaxed);
+        reader.must_ask.store(false, Ordering::SeqCst);
         reader.visible.store(self.visible, Ordering::Relaxed);
         reader.entered_after.store(self.visible, Ordering::Relaxed);
     }
@@ -128,7 +134,8 @@ impl Readers {
     pub(crate) fn after_barrier(&mut self, batch: u64) {
         self.visible = batch;
         let will_ask = |listed: &mut Listed| {
-            listed.reader.must_ask.load(Ordering::Relaxed) && listed.reader.is_outside()
+            let was_marked_in_time = listed.idle_barriers >= IDLE_BARRIERS;
+            was_marked_in_time && listed.reader.is_outside()
         };
         self.locked_out.extend(self.admitted.extract_if(.., will_ask));
         for listed in &self.admitted {

@@ -1,4 +1,8 @@
+//! What can go wrong.
+
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -31,6 +35,12 @@ pub enum ErrorKind {
     Handler,
     /// A system call failed.
     System,
+    /// A value was thrown and no landing pad caught it. See [`Error::thrown`].
+    Thrown,
+    /// A stack check failed, and nothing was thrown in its place.
+    StackOverflow,
+    /// The fiber that was suspended here is being dropped.
+    Cancelled,
 }
 
 /// An error, with a message that names the thing, the cause and, where there is one, the remedy.
@@ -42,12 +52,29 @@ struct Details {
     kind: ErrorKind,
     message: String,
     source: Option<Cause>,
+    thrown: Option<Arc<Thrown>>,
+    /// It refuses a call, and has not passed through managed code.
+    is_refusal: bool,
+}
+
+/// A reference in flight outside managed code. It is a root for as long as it lives.
+#[derive(Debug)]
+pub(crate) struct Thrown {
+    pub(crate) reference: AtomicU64,
+    /// The address of the runtime whose heap it is in.
+    pub(crate) runtime: usize,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Details { kind, message, source: None }))
+        Self(Box::new(Details { kind, message, source: None, thrown: None, is_refusal: false }))
+    }
+
+    /// An error of the VM's own, of the kind [`Handler`](ErrorKind::Handler), for a
+    /// [fiber](crate::Fiber) to fail or be resumed with. One of the runtime's stays as it is.
+    pub fn from_cause(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::from_handler(cause.into())
     }
 
     pub(crate) fn from_handler(source: Cause) -> Self {
@@ -55,7 +82,13 @@ impl Error {
         source.downcast::<Self>().map_or_else(
             |source| {
                 let message = source.to_string();
-                Self(Box::new(Details { kind: ErrorKind::Handler, message, source: Some(source) }))
+                Self(Box::new(Details {
+                    kind: ErrorKind::Handler,
+                    message,
+                    source: Some(source),
+                    thrown: None,
+                    is_refusal: false,
+                }))
             },
             |ours| *ours,
         )
@@ -73,6 +106,37 @@ impl Error {
             Patcher::Unsuitable(_) => ErrorKind::BadCase,
         };
         Self::new(kind, error.to_string())
+    }
+
+    pub(crate) fn from_thrown(thrown: Arc<Thrown>) -> Self {
+        let message = "a value was thrown and not caught".into();
+        Self(Box::new(Details {
+            kind: ErrorKind::Thrown,
+            message,
+            source: None,
+            thrown: Some(thrown),
+            is_refusal: false,
+        }))
+    }
+
+    /// The reference that was thrown, at its current address: it is a root while the error lives.
+    /// A handler throws it on by returning the error.
+    pub fn thrown(&self) -> Option<u64> {
+        Some(self.0.thrown.as_ref()?.reference.load(Ordering::Relaxed))
+    }
+
+    /// As [`Self::thrown`], if it is a reference of the runtime at this address.
+    pub(crate) fn thrown_in(&self, runtime: usize) -> Option<u64> {
+        self.thrown().filter(|_| self.0.thrown.as_ref().is_some_and(|it| it.runtime == runtime))
+    }
+
+    pub(crate) fn marked_as_refusal(mut self, is_refusal: bool) -> Self {
+        self.0.is_refusal = is_refusal;
+        self
+    }
+
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.0.is_refusal
     }
 
     /// Says which thing the message is about.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, error};
 
 /// Whether a module or stub may still be entered, and if not, which thread ended that.
 #[derive(Debug, Default)]
@@ -57,14 +57,18 @@ impl Function {
 
     #[inline]
     pub(crate) fn live_address(&self) -> Result<usize> {
-        if !self.is_live() {
-            bail!(
-                Invalidated,
-                "the function at {:#x} has been invalidated, or its `Code` dropped",
-                self.address
-            );
-        }
-        Ok(self.address)
+        if self.is_live() { Ok(self.address) } else { Err(self.refusal()) }
+    }
+
+    /// Why it cannot be called, once it is not live.
+    #[cold]
+    pub(crate) fn refusal(&self) -> Error {
+        let address = self.address;
+        error!(
+            Invalidated,
+            "the function at {address:#x} has been invalidated, or its `Code` dropped"
+        )
+        .marked_as_refusal(true)
     }
 
     /// Whether it knows when its code has gone.

@@ -38,6 +38,11 @@ unique_id!(
     TableId
 );
 
+unique_id!(
+    /// A stack that is not a thread's own.
+    StackId
+);
+
 impl TableId {
     pub(crate) const BEFORE_ALL: Self = Self(0);
 }

@@ -11,6 +11,9 @@
 //! | cache a lookup | [`LoadOptions::on_miss`], [`Miss::add`], [`Case`], [`Site`] |
 //! | collect | [`Mutator::stop_the_world`], [`World`], [`Root`] |
 //! | speculate | [`Assumption`], [`LoadOptions::on_deopt`], [`Deopt`] |
+//! | throw and catch | [`Reply::throw`], [`Error::thrown`], [`Deopt::thrown`] |
+//! | switch stacks | [`Fiber`], [`Mutator::suspend`], [`Stack`] |
+//! | interrupt a thread | [`Mutator::interrupter`] |
 //! | compile on first call | [`Runtime::lazy_stub`] |
 //! | use code that is already mapped | [`Runtime::register_process`], [`Runtime::register_jit`] |
 //! | see what it is doing | any logger of the `log` crate, on the targets `stackmap::*` |
@@ -57,7 +60,7 @@ pub use runtime::{Runtime, Status};
 pub use stack::{Frame, Root, RootSet, Values};
 pub use stackmap_parser::sites::{SiteKind, ValueType};
 pub use stackmap_patcher::{Barrier, Mapping};
-pub use threads::{Mutator, World};
+pub use threads::{Fiber, FiberState, Interrupter, Mutator, Stack, World};
 pub use value::Value;
 
 #[cfg(doctest)]

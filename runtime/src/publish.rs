@@ -9,9 +9,9 @@ use stackmap_patcher::Reach;
 
 use crate::code::{Assumption, Code};
 use crate::error::{Result, bail};
-use crate::handlers::{Closures, Deopt, Miss, Reply};
+use crate::handlers::{Call, Closures, Deopt, Miss, Reply};
 use crate::image::{Image, loader};
-use crate::module::{Callee, Module, Preparer, SiteDescription};
+use crate::module::{Callee, Module, Preparer, SiteDescription, SiteInfo};
 use crate::os::{GdbRegistration, UnwindRegistration};
 use crate::state::{Core, Loaded, Notices};
 use crate::threads::free_retired_now;
@@ -66,6 +66,17 @@ impl LoadOptions {
         self
     }
 
+    /// Handles a failed stack check, in code that was compiled with them. It has half of the stack's
+    /// reserve to use, and should [throw](Reply::throw) or fail. If it does neither, or there is no
+    /// handler, the call fails with [`StackOverflow`](crate::ErrorKind::StackOverflow).
+    pub fn on_stack_overflow<R: Into<Reply>>(
+        mut self,
+        handler: impl Fn(&Call<'_>) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.handlers.stack_overflow = Some(Arc::new(move |call| handler(call).into()));
+        self
+    }
+
     /// Describes each ID in code that has no site table. LLVM's default statepoint IDs need no
     /// description, unless their calls have deoptimization state or GC allocas.
     pub fn describe(
@@ -106,7 +117,9 @@ impl LoadOptions {
         let guard = (name == "__llvm_deoptimize").then_some(core.thunks.guard);
         let address = self.symbols.get(name).copied().or(thunk).or(guard)?;
         let defined = defined.filter(|_| thunk == Some(address));
-        Some(Callee { address, function: defined.map(|defined| defined.function.clone()) })
+        let for_integers = defined.map(|defined| defined.thunk_for_integers.addresses().start);
+        let function = defined.map(|defined| defined.function.clone());
+        Some(Callee { address, address_for_integers: for_integers.unwrap_or(address), function })
     }
 }
 
@@ -163,6 +176,9 @@ unsafe fn publish(
     options: &LoadOptions,
 ) -> Result<Code> {
     let image = &module.image;
+    if core.options.checked && !options.assumptions.is_empty() {
+        refuse_unguarded_loops(&module)?;
+    }
     let preparer = Preparer {
         space: &core.space,
         thunks: &core.thunks,
@@ -181,7 +197,9 @@ unsafe fn publish(
         .then(|| unsafe { UnwindRegistration::new(image.eh_frame, module.frame_entries()) });
     let notices = Notices { _unwinder: unwinder, _gdb: gdb };
     // If it is refused, it must be dropped after the lock is released.
-    let mut unpublished = Some(Loaded::new(module.clone(), prepared, notices));
+    let loaded = Loaded::new(module.clone(), prepared, notices);
+    let remains = Arc::downgrade(&loaded.remains);
+    let mut unpublished = Some(loaded);
 
     // One lock covers checking the assumptions and becoming a dependent of them.
     core.write(|writer| -> Result<()> {
@@ -198,5 +216,17 @@ unsafe fn publish(
             perf_map.add(symbol.address..symbol.address.saturating_add(symbol.size), &symbol.name);
         }
     }
-    Ok(Code::new(core, &module))
+    Ok(Code::new(core, &module, remains))
+}
+
+/// Such a loop would go on using an assumption that another thread has invalidated.
+fn refuse_unguarded_loops(module: &Module) -> Result<()> {
+    let is_unguarded = |site: &&SiteInfo| module.description(site.description).is_in_unguarded_loop;
+    let Some(poll) = module.sites.iter().find(is_unguarded) else { return Ok(()) };
+    bail!(
+        BadSite,
+        "{} has a loop with a poll that has no state, and no invalidation point; under an \
+         assumption it needs one or the other",
+        module.name_of(poll.function)
+    )
 }

@@ -17,7 +17,7 @@ use crate::module::RuntimeFunction;
 use crate::options::Options;
 use crate::publish::{self, LoadOptions};
 use crate::state::{Core, Defined};
-use crate::threads::{Attachment, Mutator, watch_forks};
+use crate::threads::{Mutator, Stack, watch_forks};
 
 /// Loaded code, its caches, and the threads that run it. Clones are the same runtime.
 #[derive(Clone)]
@@ -88,7 +88,7 @@ impl Runtime {
     /// # Errors
     /// If the host allows neither kind of [`Barrier`].
     pub fn attach(&self) -> Result<Mutator> {
-        Attachment::attach(&self.0).map(Mutator)
+        Mutator::attach(&self.0)
     }
 
     /// Loads and links a relocatable ELF object, and prepares its sites. On an error nothing stays mapped.
@@ -206,10 +206,14 @@ impl Runtime {
         parameters: &[ValueType],
         handler: impl Fn(&Call<'_>) -> R + Send + Sync + 'static,
     ) -> Result<Function> {
-        let function = Arc::new(Closure { parameters: parameters.into(), handler });
-        let thunk = function.clone().thunk(&self.0.space, parameters);
-        let thunk =
-            thunk.map_err(|error| error.about(format_args!("runtime function {name:?}")))?;
+        let is_checked = self.0.options.checked;
+        let function = Arc::new(Closure { parameters: parameters.into(), is_checked, handler });
+        let thunk_by = |trampoline| {
+            let thunk = function.clone().thunk(&self.0.space, trampoline, parameters);
+            thunk.map_err(|error| error.about(format_args!("runtime function {name:?}")))
+        };
+        let thunk = thunk_by(arch::leave_by_call)?;
+        let thunk_for_integers = thunk_by(arch::leave_with_integers)?;
         let addresses = thunk.addresses();
         let mut writer = self.0.lock();
         if writer.functions.contains_key(name) {
@@ -218,7 +222,7 @@ impl Runtime {
             bail!(Symbol, "the runtime function {name:?} is already defined");
         }
         writer.synchronize();
-        writer.functions.insert(name.into(), Defined { thunk, function });
+        writer.functions.insert(name.into(), Defined { thunk, thunk_for_integers, function });
         drop(writer);
         if let Some(perf_map) = &self.0.perf_map {
             perf_map.add(addresses.clone(), format_args!("thunk to {name}"));
@@ -249,6 +253,12 @@ impl Runtime {
             parameters,
             Box::new(move |call| compile(call).map_err(|error| Error::from_handler(error.into()))),
         )
+    }
+
+    /// The record for a stack that the VM switches to by itself. Stack checks use `memory`, the
+    /// addresses that its frames may take.
+    pub fn stack(&self, memory: std::ops::Range<usize>) -> Stack {
+        Stack::new(&self.0, memory)
     }
 
     /// A new assumption, which holds until it is invalidated.

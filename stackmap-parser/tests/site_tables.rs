@@ -63,7 +63,7 @@ fn every_field_reads_in_both_byte_orders() {
 fn an_error_names_its_cause_and_its_offset() {
     let name = SECOND_ENTRY + 37 + 9;
     let cases = [
-        (0, 2, ErrorKind::UnsupportedVersion, 0, "version 2 is newer than version 1"),
+        (0, 3, ErrorKind::UnsupportedVersion, 0, "version 3 is newer than version 2"),
         (4, 3, ErrorKind::Truncated, 4, "3 sites cannot fit"),
         (4, 1, ErrorKind::Corrupt, SECOND_ENTRY, "data after its last entry"),
         (FIRST_ENTRY + 24, 3, ErrorKind::Corrupt, FIRST_ENTRY + 24, "site kind"),

@@ -59,6 +59,12 @@ enum stackmap_error_kind
     STACKMAP_ERROR_SYSTEM = 13,
     // One of the library's own checks failed. It has also written to standard error.
     STACKMAP_ERROR_PANIC = 14,
+    // A value was thrown and no landing pad caught it. See `stackmap_catch`.
+    STACKMAP_ERROR_THROWN = 15,
+    // A stack check failed, and nothing was thrown in its place.
+    STACKMAP_ERROR_STACK_OVERFLOW = 16,
+    // The fiber that was suspended here is being freed.
+    STACKMAP_ERROR_CANCELLED = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -158,6 +164,8 @@ enum stackmap_deopt_reason
     STACKMAP_DEOPT_INVALIDATION_POINT = 1,
     // Its code was invalidated, and a call that it made has returned.
     STACKMAP_DEOPT_RETURN = 2,
+    // Its code was invalidated, and a call that it made has thrown.
+    STACKMAP_DEOPT_THROW = 3,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -297,8 +305,14 @@ typedef struct stackmap_assumption stackmap_assumption;
 // Code that has been loaded or registered.
 typedef struct stackmap_code stackmap_code;
 
+// A function that runs on a stack of its own, and may suspend from any depth.
+typedef struct stackmap_fiber stackmap_fiber;
+
 // Something to call.
 typedef struct stackmap_function stackmap_function;
+
+// Makes one thread run a callback.
+typedef struct stackmap_interrupter stackmap_interrupter;
 
 // A fixed address for a function whose code comes and goes.
 typedef struct stackmap_lazy_stub stackmap_lazy_stub;
@@ -313,6 +327,10 @@ typedef struct stackmap_runtime stackmap_runtime;
 // A patchpoint, a statepoint with patch bytes, a stackmap or a guard. Any thread may change it
 // while others run it. Once its code is unloaded, changes are errors.
 typedef struct stackmap_site stackmap_site;
+
+// The runtime's record of a stack that is not a thread's own. While it is suspended it keeps its
+// code loaded, but its references are not roots: see `stackmap_world_for_each_root_of`.
+typedef struct stackmap_stack stackmap_stack;
 
 // The arguments or live values of a frame. Each is read when asked for, so read a reference again
 // after anything that may collect.
@@ -391,6 +409,8 @@ typedef struct {
     // If it is set, the call goes on to the function at this address, with its arguments. The
     // function must still be loaded when the handler returns.
     size_t forward;
+    // If it is set, the call throws the reference in `value.bits`.
+    bool throws;
 } stackmap_reply;
 
 typedef stackmap_error_kind (*stackmap_miss_handler)(void *data,
@@ -445,6 +465,18 @@ typedef struct {
 // function that was given it returns, as it is after an error.
 typedef void (*stackmap_release)(void *data);
 
+// A call from managed code into the VM, in progress.
+typedef struct {
+    size_t size;
+    const stackmap_mutator *mutator;
+    // The references among them are roots.
+    const stackmap_values *arguments;
+} stackmap_call;
+
+typedef stackmap_error_kind (*stackmap_call_handler)(void *data,
+                                                     const stackmap_call *call,
+                                                     stackmap_reply *reply);
+
 // What a body of code is linked to, and who answers when it misses or deoptimizes.
 typedef struct {
     size_t size;
@@ -460,23 +492,14 @@ typedef struct {
     // Describes an ID in code that has no site table, or returns null. The description is copied
     // before the next call. It may be null.
     const stackmap_site_description *(*describe)(void *data, uint64_t id);
-    // For those three.
+    // For each of the callbacks.
     void *data;
     // Called once for each use of these options, unless their `size` is refused.
     stackmap_release release;
+    // Answers a stack check that fails, as by throwing. Without it, the call into managed code
+    // fails with `STACKMAP_ERROR_STACK_OVERFLOW`.
+    stackmap_call_handler on_stack_overflow;
 } stackmap_load_options;
-
-// A call from managed code into the VM, in progress.
-typedef struct {
-    size_t size;
-    const stackmap_mutator *mutator;
-    // The references among them are roots.
-    const stackmap_values *arguments;
-} stackmap_call;
-
-typedef stackmap_error_kind (*stackmap_call_handler)(void *data,
-                                                     const stackmap_call *call,
-                                                     stackmap_reply *reply);
 
 // One step of a case. Arguments are named by their index at the site, and offsets are in bytes.
 typedef struct {
@@ -510,6 +533,15 @@ typedef struct {
 } stackmap_frame;
 
 typedef void (*stackmap_frame_visitor)(void *data, const stackmap_frame *frame);
+
+// Returns true to end the walk.
+typedef bool (*stackmap_frame_finder)(void *data, const stackmap_frame *frame);
+
+// What a fiber runs. `value` is that of the first resume.
+typedef stackmap_error_kind (*stackmap_fiber_body)(void *data,
+                                                   const stackmap_mutator *mutator,
+                                                   uint64_t value,
+                                                   uint64_t *result);
 
 // A snapshot of a site.
 typedef struct {
@@ -592,6 +624,10 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Gives the reference that this thread's last error threw, at its current address, and forgets
+// that error. Until then, or until the thread's next error, the reference is a root.
+stackmap_error_kind stackmap_catch(uint64_t *thrown);
 
 // The `STACKMAP_ABI_VERSION` of the library.
 uint32_t stackmap_abi_version(void);
@@ -762,8 +798,8 @@ stackmap_error_kind stackmap_miss_add(const stackmap_miss *miss,
 // Gives the site that missed.
 stackmap_error_kind stackmap_miss_site(const stackmap_miss *miss, stackmap_site **site);
 
-// Reads what the call returned, for `STACKMAP_DEOPT_RETURN`. A reference is a root. If there is no
-// result, its type is `STACKMAP_TYPE_NONE`.
+// Reads what the call returned, for `STACKMAP_DEOPT_RETURN`, or threw, for `STACKMAP_DEOPT_THROW`.
+// A reference is a root. If there is no result, its type is `STACKMAP_TYPE_NONE`.
 stackmap_error_kind stackmap_deopt_pending_result(const stackmap_deopt *deopt,
                                                   stackmap_value *result);
 
@@ -828,6 +864,102 @@ stackmap_error_kind stackmap_world_update_cache_references(const stackmap_world 
                                                            bool (*update)(void *data,
                                                                           uint64_t *reference),
                                                            void *data);
+
+// Makes an error of the kind `STACKMAP_ERROR_THROWN`. A handler, a lazy compiler, an interrupt or a
+// fiber that returns it throws `reference`. A handler that has a reply can set `throws` instead,
+// which is quicker.
+stackmap_error_kind stackmap_mutator_throw(const stackmap_mutator *mutator, uint64_t reference);
+
+// Gives a way for others to make this thread run `handler`: at its next poll in managed code, or in
+// `stackmap_mutator_check_interrupts`. The handler may do whatever a runtime function may.
+stackmap_error_kind stackmap_mutator_interrupter(const stackmap_mutator *mutator,
+                                                 stackmap_error_kind (*handler)(void *data,
+                                                                                const stackmap_mutator *mutator),
+                                                 void *data,
+                                                 stackmap_release release,
+                                                 stackmap_interrupter **interrupter);
+
+// Asks for the handler to be run. Any thread may call this, and so may a signal handler.
+stackmap_error_kind stackmap_interrupter_request(const stackmap_interrupter *interrupter);
+
+// Frees the handle. A request that is still waiting is dropped.
+void stackmap_interrupter_free(stackmap_interrupter *interrupter);
+
+// Runs an interrupt that is waiting for this thread, if any is, and passes on its error.
+stackmap_error_kind stackmap_mutator_check_interrupts(const stackmap_mutator *mutator);
+
+// Visits this thread's managed frames, newest first, until `visit` returns true.
+stackmap_error_kind stackmap_mutator_find_frame(const stackmap_mutator *mutator,
+                                                stackmap_frame_finder visit,
+                                                void *data);
+
+// As `stackmap_mutator_find_frame`, for a suspended stack.
+stackmap_error_kind stackmap_mutator_find_frame_of(const stackmap_mutator *mutator,
+                                                   const stackmap_stack *stack,
+                                                   stackmap_frame_finder visit,
+                                                   void *data);
+
+// Makes the record for a stack that the VM switches to by itself, as with `swapcontext`.
+stackmap_error_kind stackmap_runtime_stack(const stackmap_runtime *runtime,
+                                           size_t start,
+                                           size_t bytes,
+                                           stackmap_stack **stack);
+
+// Forgets a suspended stack's frames, which must then never run.
+void stackmap_stack_free(stackmap_stack *stack);
+
+// Says whether it has been entered since its roots were last asked for.
+stackmap_error_kind stackmap_stack_has_run_since_scan(const stackmap_stack *stack, bool *has_run);
+
+// Call this just before switching to a suspended stack. The stack that the thread is on waits for
+// that one, and its references stay among the thread's roots.
+stackmap_error_kind stackmap_mutator_enter_stack(const stackmap_mutator *mutator,
+                                                 const stackmap_stack *stack);
+
+// Call this just before or after switching back to the stack from which one was last entered.
+stackmap_error_kind stackmap_mutator_leave_stack(const stackmap_mutator *mutator);
+
+// As `stackmap_world_for_each_root`, for a suspended stack. Ask once in a collection, on reaching
+// its owner. A stack that is on a thread gives none here.
+stackmap_error_kind stackmap_world_for_each_root_of(const stackmap_world *world,
+                                                    const stackmap_stack *stack,
+                                                    void (*visit)(void *data, uint64_t *root),
+                                                    void *data);
+
+// Makes a fiber that has not started. With `stack_bytes` zero it has 256 KiB.
+stackmap_error_kind stackmap_fiber_new(const stackmap_mutator *mutator,
+                                       size_t stack_bytes,
+                                       stackmap_fiber_body body,
+                                       void *data,
+                                       stackmap_release release,
+                                       stackmap_fiber **fiber);
+
+// Runs a fiber until it suspends or ends, and passes on any error that it ends with. Its
+// `stackmap_mutator_suspend` gives `value`, or throws it if `throws` is set.
+stackmap_error_kind stackmap_fiber_resume(const stackmap_fiber *fiber,
+                                          const stackmap_mutator *mutator,
+                                          uint64_t value,
+                                          bool throws,
+                                          uint64_t *result,
+                                          bool *is_finished);
+
+// Suspends the fiber that this thread is running. Pass on any error: the fiber may have been thrown
+// into, or be being freed.
+stackmap_error_kind stackmap_mutator_suspend(const stackmap_mutator *mutator,
+                                             uint64_t value,
+                                             uint64_t *resumed_with);
+
+// Gives its stack, which lasts as long as it does and is not to be freed.
+stackmap_error_kind stackmap_fiber_stack(const stackmap_fiber *fiber, const stackmap_stack **stack);
+
+// Lets a suspended fiber be resumed by the thread of `mutator`, and no other. Its frames must hold
+// nothing that is tied to a thread, and no mutator but those that callbacks were given.
+stackmap_error_kind stackmap_fiber_move_to(const stackmap_fiber *fiber,
+                                           const stackmap_mutator *mutator);
+
+// Frees a fiber that is not running. If it is suspended, its `stackmap_mutator_suspend` first fails
+// with `STACKMAP_ERROR_CANCELLED`, so that its callbacks return.
+void stackmap_fiber_free(stackmap_fiber *fiber);
 
 // Fills in `info`, and lowers its `size` to what this library knows.
 stackmap_error_kind stackmap_site_get_info(const stackmap_site *site, stackmap_site_info *info);

@@ -4,16 +4,22 @@ use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::boundary::text;
-use crate::error::stackmap_error_kind::{STACKMAP_ERROR_HANDLER, STACKMAP_OK};
+use crate::boundary::{required, text};
+use crate::error::stackmap_error_kind::{
+    STACKMAP_ERROR_HANDLER, STACKMAP_ERROR_WRONG_STATE, STACKMAP_OK,
+};
 use crate::error::{Failure, Result, stackmap_error_kind};
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
-    static LAST: Cell<Option<Failure>> = const { Cell::new(None) };
-    static COUNT: Cell<u64> = const { Cell::new(0) };
+    /// With its number among `FAILURES`.
+    static LAST: Cell<Option<(u64, Failure)>> = const { Cell::new(None) };
 }
+
+/// Of all threads, so that a callback that succeeds touches no thread-local variable.
+static FAILURES: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\u{fffd}")).expect("it has no zero left")
@@ -35,29 +41,48 @@ pub(crate) fn free<T>(handle: Option<Box<T>>) {
 }
 
 #[cold]
+#[inline(never)]
 fn remember(failure: Failure) -> stackmap_error_kind {
     let kind = failure.kind;
-    COUNT.set(COUNT.get() + 1);
+    let number = FAILURES.fetch_add(1, Relaxed);
     // A thread that is exiting gets the kind alone.
     let _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.cause.to_string())));
-    let _ = LAST.try_with(|last| last.set(Some(failure)));
+    let _ = LAST.try_with(|last| last.set(Some((number, failure))));
     kind
 }
 
 /// Runs a callback. If it returns the kind of the last error that it met, that error goes on.
 #[inline]
 pub(crate) fn callback(run: impl FnOnce() -> MaybeUninit<stackmap_error_kind>) -> Result<()> {
-    let before = COUNT.get();
+    let before = FAILURES.load(Relaxed);
     let returned = run();
     // SAFETY: C returned it, so it is an initialized `u32`.
     let code = unsafe { returned.as_ptr().cast::<u32>().read() };
-    if code == STACKMAP_OK as u32 {
-        return Ok(());
+    if code == STACKMAP_OK as u32 { Ok(()) } else { Err(failure_of(code, before)) }
+}
+
+/// Out of line, since a fiber may have moved to another thread during the callback.
+#[cold]
+#[inline(never)]
+fn failure_of(code: u32, before: u64) -> Failure {
+    match LAST.try_with(Cell::take).ok().flatten() {
+        Some((number, last)) if number >= before && last.kind as u32 == code => last,
+        _ => Failure::new(STACKMAP_ERROR_HANDLER, format_args!("a callback returned {code}")),
     }
-    let last = LAST.try_with(Cell::take).ok().flatten();
-    Err(last.filter(|last| COUNT.get() != before && last.kind as u32 == code).unwrap_or_else(
-        || Failure::new(STACKMAP_ERROR_HANDLER, format_args!("a callback returned {code}")),
-    ))
+}
+
+/// Gives the reference that this thread's last error threw, at its current address, and forgets
+/// that error. Until then, or until the thread's next error, the reference is a root.
+#[unsafe(no_mangle)]
+pub extern "C" fn stackmap_catch(thrown: Option<&mut MaybeUninit<u64>>) -> stackmap_error_kind {
+    entry(|| {
+        required!(thrown);
+        let last = LAST.try_with(Cell::take).ok().flatten();
+        let reference = last.and_then(|(_, failure)| failure.into_error().thrown());
+        let nothing = || Failure::new(STACKMAP_ERROR_WRONG_STATE, "the last error was not a throw");
+        thrown.write(reference.ok_or_else(nothing)?);
+        Ok(())
+    })
 }
 
 /// The `STACKMAP_ABI_VERSION` of the library.

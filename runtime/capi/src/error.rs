@@ -41,6 +41,12 @@ pub enum stackmap_error_kind {
     STACKMAP_ERROR_SYSTEM = 13,
     /// One of the library's own checks failed. It has also written to standard error.
     STACKMAP_ERROR_PANIC = 14,
+    /// A value was thrown and no landing pad caught it. See `stackmap_catch`.
+    STACKMAP_ERROR_THROWN = 15,
+    /// A stack check failed, and nothing was thrown in its place.
+    STACKMAP_ERROR_STACK_OVERFLOW = 16,
+    /// The fiber that was suspended here is being freed.
+    STACKMAP_ERROR_CANCELLED = 17,
 }
 
 fn kind_of(kind: ErrorKind) -> stackmap_error_kind {
@@ -57,6 +63,9 @@ fn kind_of(kind: ErrorKind) -> stackmap_error_kind {
         ErrorKind::WrongState => STACKMAP_ERROR_WRONG_STATE,
         ErrorKind::Handler => STACKMAP_ERROR_HANDLER,
         ErrorKind::System => STACKMAP_ERROR_SYSTEM,
+        ErrorKind::Thrown => STACKMAP_ERROR_THROWN,
+        ErrorKind::StackOverflow => STACKMAP_ERROR_STACK_OVERFLOW,
+        ErrorKind::Cancelled => STACKMAP_ERROR_CANCELLED,
         _ => unreachable!("each kind has a C name"),
     }
 }
@@ -86,6 +95,11 @@ impl Failure {
     #[cold]
     pub(crate) fn new(kind: stackmap_error_kind, message: impl fmt::Display) -> Self {
         Self { kind, cause: Box::new(Own(kind, message.to_string())) }
+    }
+
+    /// As the runtime's own error, for a place that takes only those.
+    pub(crate) fn into_error(self) -> stackmap_runtime::Error {
+        stackmap_runtime::Error::from_cause(self.cause)
     }
 
     pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {

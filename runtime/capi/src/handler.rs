@@ -24,6 +24,8 @@ pub struct stackmap_reply {
     /// If it is set, the call goes on to the function at this address, with its arguments. The
     /// function must still be loaded when the handler returns.
     forward: usize,
+    /// If it is set, the call throws the reference in `value.bits`.
+    throws: bool,
 }
 
 /// A call from managed code into the VM, in progress.
@@ -57,6 +59,8 @@ pub enum stackmap_deopt_reason {
     STACKMAP_DEOPT_INVALIDATION_POINT = 1,
     /// Its code was invalidated, and a call that it made has returned.
     STACKMAP_DEOPT_RETURN = 2,
+    /// Its code was invalidated, and a call that it made has thrown.
+    STACKMAP_DEOPT_THROW = 3,
 }
 
 mirror! {
@@ -64,6 +68,7 @@ mirror! {
     STACKMAP_DEOPT_GUARD => DeoptReason::Guard,
     STACKMAP_DEOPT_INVALIDATION_POINT => DeoptReason::InvalidationPoint,
     STACKMAP_DEOPT_RETURN => DeoptReason::Return,
+    STACKMAP_DEOPT_THROW => DeoptReason::Throw,
 }
 
 /// A frame that will not run again. The handler finishes its work, and replies with its result.
@@ -104,25 +109,33 @@ pub type stackmap_deopt_handler = Option<
     ) -> MaybeUninit<stackmap_error_kind>,
 >;
 
-#[inline]
-fn reply(
+#[inline(always)]
+pub(crate) fn reply(
     handler: impl FnOnce(&mut stackmap_reply) -> MaybeUninit<stackmap_error_kind>,
 ) -> Result<Reply> {
-    let value = stackmap_value::new(Some(Value::I64(0)));
-    let mut reply = stackmap_reply { size: size_of::<stackmap_reply>(), value, forward: 0 };
+    let value = stackmap_value::ZERO;
+    let mut reply =
+        stackmap_reply { size: size_of::<stackmap_reply>(), value, forward: 0, throws: false };
     callback(|| handler(&mut reply))?;
     Ok(match reply.forward {
-        0 => reply.value.get()?.map_or_else(|| ().into(), Reply::from),
+        _ if reply.throws => Reply::throw(reply.value.bits()),
+        0 if reply.value.is_i64() => reply.value.bits().into(),
+        0 => any_value(&reply.value)?,
         address => Reply::forward(address),
     })
+}
+
+#[inline(never)]
+fn any_value(value: &stackmap_value) -> Result<Reply> {
+    Ok(value.get()?.map_or_else(|| ().into(), Reply::from))
 }
 
 #[inline]
 pub(crate) fn with_call<R>(call: &Call<'_>, handler: impl FnOnce(&stackmap_call<'_>) -> R) -> R {
     handler(&stackmap_call {
         size: size_of::<stackmap_call<'_>>(),
-        mutator: &stackmap_mutator(call.mutator().clone()),
-        arguments: &stackmap_values(call.arguments()),
+        mutator: stackmap_mutator::borrowed(call.mutator()),
+        arguments: &stackmap_values::Arguments(*call),
     })
 }
 
@@ -134,9 +147,9 @@ pub(crate) fn miss(
     let miss = stackmap_miss {
         size: size_of::<stackmap_miss<'_>>(),
         internal: std::ptr::from_ref(miss).cast(),
-        mutator: &stackmap_mutator(miss.mutator().clone()),
-        arguments: &stackmap_values(miss.arguments()),
-        values: &stackmap_values(miss.values()),
+        mutator: stackmap_mutator::borrowed(miss.mutator()),
+        arguments: &stackmap_values::Arguments(**miss),
+        values: &stackmap_values::Any(miss.values()),
         site_id: miss.site_id(),
     };
     reply(|reply| handler(&miss, reply))
@@ -150,8 +163,8 @@ pub(crate) fn deopt(
     let deopt = stackmap_deopt {
         size: size_of::<stackmap_deopt<'_>>(),
         internal: std::ptr::from_ref(deopt).cast(),
-        mutator: &stackmap_mutator(deopt.mutator().clone()),
-        values: &stackmap_values(deopt.values()),
+        mutator: stackmap_mutator::borrowed(deopt.mutator()),
+        values: &stackmap_values::Any(deopt.values()),
         site: site.as_ref(),
         reason: Mirror::from_rust(deopt.reason()),
         site_id: deopt.site_id(),
@@ -221,8 +234,8 @@ pub extern "C" fn stackmap_miss_site(
     })
 }
 
-/// Reads what the call returned, for `STACKMAP_DEOPT_RETURN`. A reference is a root. If there is no
-/// result, its type is `STACKMAP_TYPE_NONE`.
+/// Reads what the call returned, for `STACKMAP_DEOPT_RETURN`, or threw, for `STACKMAP_DEOPT_THROW`.
+/// A reference is a root. If there is no result, its type is `STACKMAP_TYPE_NONE`.
 #[unsafe(no_mangle)]
 pub extern "C" fn stackmap_deopt_pending_result(
     deopt: Option<&stackmap_deopt<'_>>,
@@ -232,7 +245,9 @@ pub extern "C" fn stackmap_deopt_pending_result(
         required!(deopt, result);
         // SAFETY: only `deopt` makes one, and lends it for less time than it has the `Deopt`.
         let deopt = unsafe { &*deopt.internal.cast::<Deopt<'_>>() };
-        result.write(stackmap_value::new(deopt.pending_result()));
+        result.write(stackmap_value::new(
+            deopt.thrown().map(Value::Reference).or(deopt.pending_result()),
+        ));
         Ok(())
     })
 }

@@ -28,6 +28,10 @@ mod value;
 
 mod world;
 
+mod control;
+
+mod fiber;
+
 mod site;
 
 mod lazy;

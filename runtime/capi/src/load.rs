@@ -11,7 +11,7 @@ use crate::code::stackmap_code;
 use crate::describe::{read_description, stackmap_site_description};
 use crate::entry::entry;
 use crate::error::{Result, stackmap_error_kind};
-use crate::handler::{self, stackmap_deopt_handler, stackmap_miss_handler};
+use crate::handler::{self, stackmap_call_handler, stackmap_deopt_handler, stackmap_miss_handler};
 use crate::runtime::{stackmap_assumption, stackmap_runtime};
 
 /// The address of a global, a leaf function, a lazy stub, or a function of other code.
@@ -39,10 +39,13 @@ pub struct stackmap_load_options<'a> {
     describe: Option<
         unsafe extern "C" fn(data: *mut c_void, id: u64) -> *const stackmap_site_description,
     >,
-    /// For those three.
+    /// For each of the callbacks.
     data: *mut c_void,
     /// Called once for each use of these options, unless their `size` is refused.
     release: stackmap_release,
+    /// Answers a stack check that fails, as by throwing. Without it, the call into managed code
+    /// fails with `STACKMAP_ERROR_STACK_OVERFLOW`.
+    on_stack_overflow: stackmap_call_handler,
 }
 
 /// Runs `load` with the options in their Rust form. The other arguments are checked inside `load`,
@@ -82,6 +85,15 @@ unsafe fn with_options(
         options = options.on_deopt(move |deopt| {
             // SAFETY: the caller's promise.
             handler::deopt(deopt, |deopt, reply| unsafe { on_deopt(data.pointer(), deopt, reply) })
+        });
+    }
+    if let Some(on_overflow) = given.on_stack_overflow {
+        let data = data.clone();
+        options = options.on_stack_overflow(move |call| {
+            handler::with_call(call, |call| {
+                // SAFETY: the caller's promise.
+                handler::reply(|reply| unsafe { on_overflow(data.pointer(), call, reply) })
+            })
         });
     }
     let refusal = Arc::new(Mutex::new(None));

@@ -16,6 +16,20 @@ use crate::value::{stackmap_value, stackmap_value_type};
 /// then, and wait for other threads only inside `stackmap_mutator_blocking`.
 pub struct stackmap_mutator(pub(crate) Mutator);
 
+impl stackmap_mutator {
+    /// Not a clone, so that it follows a fiber to another thread.
+    #[inline]
+    pub(crate) fn borrowed(mutator: &Mutator) -> &Self {
+        // With a single field and no padding, the two have one layout. `repr(transparent)` would
+        // say so too, but would show the field in the header.
+        const {
+            assert!(size_of::<Self>() == size_of::<Mutator>() && std::mem::offset_of!(Self, 0) == 0)
+        };
+        // SAFETY: asserted above.
+        unsafe { &*std::ptr::from_ref(mutator).cast() }
+    }
+}
+
 /// Attaches the current thread, or gives another handle if it is attached already.
 #[unsafe(no_mangle)]
 pub extern "C" fn stackmap_runtime_attach(

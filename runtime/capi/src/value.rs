@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use stackmap_runtime::{Value, ValueType, Values};
+use stackmap_runtime::{Call, Value, ValueType, Values};
 
 use crate::boundary::{Mirror, array, mirror, required};
 use crate::entry::entry;
@@ -93,6 +93,22 @@ pub struct stackmap_value {
 }
 
 impl stackmap_value {
+    pub(crate) const ZERO: Self = Self {
+        r#type: MaybeUninit::new(stackmap_value_type::STACKMAP_TYPE_I64),
+        bits: 0,
+        more_bits: [0; 7],
+    };
+
+    #[inline]
+    pub(crate) fn is_i64(&self) -> bool {
+        Mirror::number(self.r#type) == stackmap_value_type::STACKMAP_TYPE_I64 as u32
+    }
+
+    #[inline]
+    pub(crate) fn bits(&self) -> u64 {
+        self.bits
+    }
+
     #[inline]
     pub(crate) fn new(value: Option<Value>) -> Self {
         let mut more_bits = [0; 7];
@@ -120,13 +136,25 @@ impl stackmap_value {
 
 /// The arguments or live values of a frame. Each is read when asked for, so read a reference again
 /// after anything that may collect.
-pub struct stackmap_values<'a>(pub(crate) Values<'a>);
+pub enum stackmap_values<'a> {
+    /// Kept as the call, which is small and reads a word quickly.
+    Arguments(Call<'a>),
+    Any(Values<'a>),
+}
 
-impl stackmap_values<'_> {
-    #[inline]
+impl<'a> stackmap_values<'a> {
+    fn all(&self) -> Values<'a> {
+        match self {
+            Self::Arguments(call) => call.arguments(),
+            Self::Any(values) => *values,
+        }
+    }
+
+    #[inline(never)]
     fn at(&self, index: usize) -> Result<Value> {
-        self.0.get(index).ok_or_else(|| {
-            bad_argument(format_args!("there is no value {index}: {} can be read", self.0.len()))
+        let values = self.all();
+        values.get(index).ok_or_else(|| {
+            bad_argument(format_args!("there is no value {index}: {} can be read", values.len()))
         })
     }
 }
@@ -139,7 +167,7 @@ pub extern "C" fn stackmap_values_len(
 ) -> stackmap_error_kind {
     entry(|| {
         required!(values, len);
-        len.write(values.0.len());
+        len.write(values.all().len());
         Ok(())
     })
 }
@@ -167,7 +195,12 @@ pub extern "C" fn stackmap_values_bits(
 ) -> stackmap_error_kind {
     entry(|| {
         required!(values, bits);
-        bits.write(values.at(index)?.bits());
+        bits.write(match values {
+            stackmap_values::Arguments(call) if index < call.arguments().len() => {
+                call.argument(index)
+            }
+            _ => values.at(index)?.bits(),
+        });
         Ok(())
     })
 }
@@ -182,9 +215,9 @@ pub unsafe extern "C" fn stackmap_values_frames(
 ) -> stackmap_error_kind {
     entry(|| {
         required!(values, visit);
-        for (id, values) in values.0.frames() {
+        for (id, values) in values.all().frames() {
             // SAFETY: the caller gave the callback for this.
-            unsafe { visit(data, id, &stackmap_values(values)) };
+            unsafe { visit(data, id, &stackmap_values::Any(values)) };
         }
         Ok(())
     })

@@ -19,7 +19,7 @@ use crate::value::stackmap_values;
 pub struct stackmap_world<'a, 'pause>(RefCell<&'a mut World<'pause>>);
 
 impl<'a, 'pause> stackmap_world<'a, 'pause> {
-    fn get(&self) -> Result<RefMut<'_, &'a mut World<'pause>>> {
+    pub(crate) fn get(&self) -> Result<RefMut<'_, &'a mut World<'pause>>> {
         self.0.try_borrow_mut().map_err(|_| {
             Failure::new(
                 STACKMAP_ERROR_WRONG_STATE,
@@ -56,7 +56,7 @@ fn number_of(thread: ThreadId) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(thread)
 }
 
-fn with_frame(frame: &Frame<'_>, visit: impl FnOnce(&stackmap_frame<'_>)) {
+pub(crate) fn with_frame<R>(frame: &Frame<'_>, visit: impl FnOnce(&stackmap_frame<'_>) -> R) -> R {
     let name = frame.function_name().map(c_string);
     visit(&stackmap_frame {
         size: size_of::<stackmap_frame<'_>>(),
@@ -66,8 +66,8 @@ fn with_frame(frame: &Frame<'_>, visit: impl FnOnce(&stackmap_frame<'_>)) {
         function_address: frame.function_address(),
         function_name: name.as_deref().map_or(std::ptr::null(), CStr::as_ptr),
         site_id: frame.site_id().as_ref(),
-        values: &stackmap_values(frame.values()),
-    });
+        values: &stackmap_values::Any(frame.values()),
+    })
 }
 
 /// Gives the number by which frames name the calling thread.

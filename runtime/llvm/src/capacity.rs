@@ -4,7 +4,7 @@ use crate::Target;
 
 /// Bytes of code, as the runtime encodes it.
 struct Costs {
-    /// The smallest site that the runtime can arm.
+    /// The smallest site that the runtime can prepare.
     minimum: u32,
     call: u32,
     /// Paid once by a site that holds loads or stores.
@@ -31,10 +31,10 @@ const AARCH64: Costs = Costs {
     minimum: 16,
     call: 28,
     access_site: 12,
-    access_case: 32,
+    access_case: 36,
     transition: 16,
     method_site: 12,
-    method_case: 48,
+    method_case: 52,
 };
 
 fn costs(target: Target) -> &'static Costs {

@@ -10,6 +10,8 @@ pub(crate) const COLLECTOR: &CStr = c"statepoint-example";
 pub(crate) const COLLECTOR_ALIAS: &str = "coreclr";
 pub(crate) const POLL: &str = "stackmap.poll";
 pub(crate) const INVALIDATION_POINT: &str = "stackmap.invalidation_point";
+/// The personality of a function whose landing pads take thrown references.
+pub(crate) const PERSONALITY: &str = "stackmap.personality";
 pub(crate) const DEOPT: &str = "deopt";
 pub(crate) const GC_LIVE: &str = "gc-live";
 pub(crate) const TRANSITION: &str = "gc-transition";
@@ -54,7 +56,12 @@ pub(crate) mod private {
     pub(crate) const FRAMED: Key = Key::Text("stackmap-framed");
     /// On a call: it is a runtime call, though its callee is not marked.
     pub(crate) const NATIVE: Key = Key::Text("stackmap-native");
-    pub(crate) const ON_CALLS: [Key; 4] = [TARGET, ROLE, FRAMED, NATIVE];
+    /// On a poll: nothing may be thrown there.
+    pub(crate) const DEFERS_INTERRUPTS: Key = Key::Text("stackmap-defers-interrupts");
+    /// On a poll: it has no state, and is in a loop with no invalidation point.
+    pub(crate) const UNGUARDED: Key = Key::Text("stackmap-unguarded");
+    pub(crate) const ON_CALLS: [Key; 6] =
+        [TARGET, ROLE, FRAMED, NATIVE, DEFERS_INTERRUPTS, UNGUARDED];
 
     /// On a declaration: a call to it stands for a cast.
     pub(crate) const CAST: Key = Key::Text("stackmap-cast");
@@ -62,6 +69,10 @@ pub(crate) mod private {
     pub(crate) const LOCAL: Key = Key::Text("stackmap-local");
 
     pub(crate) const TARGETS: &str = "stackmap.targets";
+    /// The two words by which stack checks find their limit.
+    pub(crate) const STACK_LIMIT: &str = "stackmap.stack_limit";
+    /// A call to this stands, while the optimiser runs, for a poll or check that is added later.
+    pub(crate) const MAY_THROW: &str = "stackmap.may_throw";
     /// A call to this keeps a GC alloca whole while the optimiser runs.
     pub(crate) const PIN: &str = "stackmap.pin";
 }

@@ -41,6 +41,7 @@ pub struct Options {
     codegen_level: Option<Level>,
     pub(crate) omit_frame_pointers: bool,
     pub(crate) polls: bool,
+    pub(crate) stack_checks: bool,
     pub(crate) roots_in_registers: bool,
     pub(crate) verify_roots: bool,
 }
@@ -56,6 +57,7 @@ impl Options {
             codegen_level: None,
             omit_frame_pointers: false,
             polls: false,
+            stack_checks: false,
             roots_in_registers: false,
             verify_roots: false,
         }
@@ -99,6 +101,12 @@ impl Options {
     /// invalidation point at the head of the function and of each loop.
     pub fn polls(self, automatic: bool) -> Self {
         Self { polls: automatic, ..self }
+    }
+
+    /// Adds a check of the stack's depth on entry to each function that has the collector and makes
+    /// calls. Runaway recursion then reaches the VM's handler, which may throw.
+    pub fn stack_checks(self, stack_checks: bool) -> Self {
+        Self { stack_checks, ..self }
     }
 
     /// Lets references stay in callee-saved registers across calls.

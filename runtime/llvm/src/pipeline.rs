@@ -9,8 +9,9 @@ use crate::options::Options;
 use crate::passes::lower::{self, Shadows};
 use crate::passes::markers::{self, Freedom, Markers};
 use crate::passes::{
-    addresses, aggregates, allocas, collector, conventions, copies, functions, inlining, interior,
-    polls, raise, raw, slots, spelling, statepoints, targets, undefined,
+    addresses, aggregates, allocas, collector, conventions, copies, exceptions, functions,
+    inlining, interior, polls, raise, raw, slots, spelling, stack_checks, statepoints, targets,
+    undefined,
 };
 use crate::table::{self, Table};
 use crate::{Target, verify};
@@ -65,6 +66,7 @@ impl Pipeline<'_> {
         check::symbols(draft.module())?;
         draft.edit(spelling::functions);
         draft.edit(raise::run)?;
+        draft.edit(exceptions::spell)?;
         draft.edit(spelling::calls);
         collector::imply(draft.module(), self.platform.target);
         check::definitions(draft.module(), self.platform, Stage::Input)?;
@@ -87,9 +89,12 @@ impl Pipeline<'_> {
             self.promote_locals(draft, held)?;
             self.hide_addresses(draft);
         }
+        let gets_checks = self.options.polls || self.options.stack_checks;
+        exceptions::expect_later_throws(draft.module(), gets_checks);
 
         self.run_llvm(draft, self.passes, held)?;
         inlining::restore_linkage(draft.module());
+        draft.edit(exceptions::remove_stand_ins);
         if has_collector {
             self.expose_references(draft)?;
         }
@@ -160,6 +165,10 @@ impl Pipeline<'_> {
         if self.options.polls {
             let module = draft.module();
             managed(module).for_each(|function| polls::place(module, function));
+        }
+        if self.options.stack_checks {
+            let module = draft.module();
+            managed(module).for_each(|it| stack_checks::place(module, it, self.platform.target));
         }
         each_managed(draft, aggregates::split)?;
         each_function(draft, |draft, function| {

@@ -1,8 +1,10 @@
+//! AArch64's registers and trampolines.
+
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 use std::ops::Range;
 
-use super::EntryBlock;
+use super::{EntryBlock, Trampoline};
 
 pub(crate) const SP: u16 = 31;
 pub(crate) const FP: u16 = 29;
@@ -99,6 +101,20 @@ impl Registers {
         self.forward_to = target;
     }
 
+    /// Makes these the registers of an older frame, whose call returns to `address`.
+    ///
+    /// # Safety
+    /// As [`Self::resume_at`].
+    pub(crate) unsafe fn move_to(&mut self, address: usize, sp: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.resume_at(address, sp) };
+    }
+
+    /// Where an argument register is, as an offset into this struct.
+    pub(crate) fn offset_of_general(register: u16) -> usize {
+        offset_of!(Self, general) + 8 * usize::from(register)
+    }
+
     /// Resumes at `address` with the stack pointer `sp`, dropping the frames between.
     ///
     /// # Safety
@@ -177,7 +193,7 @@ macro_rules! each_register {
 /// either `x15` or `x18`, and a result's address in `x8`.
 ///
 /// # Safety
-/// As any [`Trampoline`](super::Trampoline).
+/// As any [`Trampoline`].
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn leave_keeping_all() {
     naked_asm!(
@@ -215,7 +231,24 @@ pub(crate) unsafe extern "C" fn leave_keeping_all() {
 }
 
 // Half of the vector registers hold arguments or are callee-saved, so a lighter way gains little.
-pub(crate) use {leave_keeping_all as leave_by_call, leave_keeping_all as leave_on_return};
+pub(crate) use {
+    enter as enter_with_integers, leave_keeping_all as leave_by_call,
+    leave_keeping_all as leave_on_return, leave_keeping_all as leave_with_integers,
+};
+
+pub(crate) fn leave_keeping_narrow_vectors() -> Trampoline {
+    leave_keeping_all
+}
+
+/// The address from which thread-local variables are found.
+pub(crate) fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: it only reads that register.
+    unsafe {
+        asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, nomem, preserves_flags))
+    };
+    pointer
+}
 
 macro_rules! each_callee_saved {
     ($instruction:literal) => {

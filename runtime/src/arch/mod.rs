@@ -7,10 +7,12 @@
 //! that no other folder needs a `cfg`.
 
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
 mod host;
 
 pub(crate) use host::*;
+
+use std::mem::MaybeUninit;
 
 use stackmap_parser::sites::ValueType;
 use stackmap_parser::{Location, LocationKind};
@@ -35,21 +37,36 @@ pub(crate) struct Located {
 }
 
 /// The arguments and results of [`enter`], and the place that it returns to.
-#[derive(Default)]
 #[repr(C)]
 pub(crate) struct EntryBlock {
     /// The first is also the result.
-    pub(crate) integers: [u64; 8],
+    pub(crate) integers: [MaybeUninit<u64>; 8],
     /// The first is also the result.
-    pub(crate) vectors: [[u8; 16]; 8],
+    pub(crate) vectors: [MaybeUninit<[u8; 16]>; 8],
     pub(crate) stack_arguments: usize,
     /// A multiple of 16.
     pub(crate) stack_bytes: usize,
     /// The stack pointer at the call. A stack walk ends when it gets here.
-    pub(crate) sp: usize,
-    pub(crate) fp: usize,
-    pub(crate) return_address: usize,
+    pub(crate) sp: MaybeUninit<usize>,
+    pub(crate) fp: MaybeUninit<usize>,
+    pub(crate) return_address: MaybeUninit<usize>,
 }
+
+impl EntryBlock {
+    /// It has no arguments yet. [`enter`] fills in the last three fields before it calls.
+    pub(crate) const EMPTY: Self = Self {
+        integers: [MaybeUninit::uninit(); 8],
+        vectors: [MaybeUninit::uninit(); 8],
+        stack_arguments: 0,
+        stack_bytes: 0,
+        sp: MaybeUninit::uninit(),
+        fp: MaybeUninit::uninit(),
+        return_address: MaybeUninit::uninit(),
+    };
+}
+
+/// [`enter`], or one like it.
+pub(crate) type WayIn = unsafe extern "C-unwind" fn(*mut EntryBlock, usize);
 
 /// Where the C convention puts arguments, seen from the caller at the call. The list stops at the
 /// first one whose place depends on more than its type.

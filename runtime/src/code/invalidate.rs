@@ -1,14 +1,14 @@
 //! Takes code out of use, along with the frames that are running it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashSet;
-use stackmap_parser::sites::SiteKind;
 
-use crate::error::{Result, bail, fatal};
+use crate::error::{Result, fatal};
 use crate::events;
 use crate::ids::ModuleId;
-use crate::stack::{Reason, Walked, Walker};
+use crate::stack::{Diversions, Walker};
 use crate::state::{Core, Stopped, Writer};
 use crate::threads::with_world_stopped;
 
@@ -33,6 +33,7 @@ pub(super) fn invalidate(
             divert_frames(stopped, &mut core.walker(&mut writer.walk_cache), &doomed)?;
             // From here on nothing is refused, so an error above leaves the code as it was.
             doomed.into_iter().for_each(|module| close(stopped, writer, module));
+            core.invalidations.fetch_add(1, Relaxed);
             writer.synchronize();
             done();
             Ok(())
@@ -45,7 +46,7 @@ fn with_their_callers(writer: &Writer, mut pending: Vec<ModuleId>) -> FxHashSet<
     let mut found = FxHashSet::default();
     while let Some(id) = pending.pop() {
         let Some(loaded) = writer.modules.get(&id) else { continue };
-        if !loaded.is_invalidated && !found.contains(&id) {
+        if !loaded.module.is_invalidated.load(Relaxed) && !found.contains(&id) {
             found.insert(id);
             pending.extend(&loaded.callers);
         }
@@ -54,26 +55,18 @@ fn with_their_callers(writer: &Writer, mut pending: Vec<ModuleId>) -> FxHashSet<
 }
 
 /// Makes the frames of `doomed` deoptimize when they are returned to: all that can, or none.
+/// Those of a suspended stack wait until it is entered.
 fn divert_frames(
     stopped: &Stopped<'_>,
     walker: &mut Walker<'_>,
     doomed: &FxHashSet<ModuleId>,
 ) -> Result<()> {
-    let mut frames = Vec::new();
-    for stack in stopped.threads().iter().map(|thread| &thread.stack) {
-        let consider = |frame: &Walked<'_>| {
-            if doomed.contains(&frame.safepoint().module.id) && deoptimizes_on_return(frame)? {
-                frames.push((stack, frame.cursor));
-            }
-            Ok(())
-        };
+    let mut diversions = Diversions::default();
+    for (_, stack) in stopped.stacks() {
         // SAFETY: the world is stopped.
-        unsafe { walker.walk(stack, consider) }?;
+        unsafe { diversions.find(walker, stack, |module| doomed.contains(&module.id)) }?;
     }
-    for (stack, frame) in frames {
-        // SAFETY: the world is stopped, and that thunk finds the true address again.
-        unsafe { stack.divert(&frame, walker.diversion) };
-    }
+    diversions.apply(walker);
     Ok(())
 }
 
@@ -81,30 +74,10 @@ fn divert_frames(
 fn close(stopped: &Stopped<'_>, writer: &mut Writer, id: ModuleId) {
     log::debug!(target: events::INVALIDATE, "module {id} is invalidated");
     let loaded = writer.modules.get_mut(&id).expect("it was chosen under this lock");
-    loaded.is_invalidated = true;
+    loaded.module.is_invalidated.store(true, Relaxed);
     // SAFETY: the world is stopped, and the barrier comes before any thread goes on.
     if let Err(error) = unsafe { loaded.prepared.open_invalidation_points() } {
         fatal(format_args!("cannot invalidate code: {error}"));
     }
     writer.retire(id, Some(stopped));
-}
-
-fn deoptimizes_on_return(frame: &Walked<'_>) -> Result<bool> {
-    let is_already_leaving = frame.is_diverted
-        || (frame.registers.is_newest() && frame.exit.purpose().reason != Reason::Call);
-    let safepoint = frame.safepoint();
-    let Some(description) = safepoint.description().filter(|_| !is_already_leaving) else {
-        return Ok(false);
-    };
-    let has_state = || {
-        let call = safepoint.record().and_then(|record| record.statepoint().ok());
-        call.is_some_and(|call| call.deopt_values().len() > 0)
-    };
-    if description.is_assumed && has_state() {
-        bail!(
-            BadSite,
-            "{safepoint} has deoptimization state of unknown types; give the call an ID and describe it"
-        );
-    }
-    Ok(description.has_deopt_state && description.kind == SiteKind::Statepoint)
 }

@@ -8,13 +8,14 @@ mod invalidate;
 mod site;
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use crate::error::{Result, bail, error};
 use crate::function::{Function, Liveness};
 use crate::ids::{ModuleId, SiteIndex};
 use crate::module::Module;
-use crate::state::Core;
-use crate::threads::{free_retired_now, with_world_stopped};
+use crate::state::{Core, Writer};
+use crate::threads::{Mutator, free_retired_now, sight_suspended, with_world_stopped};
 pub use assumption::Assumption;
 use invalidate::invalidate;
 pub use site::Site;
@@ -30,6 +31,7 @@ pub struct Code {
     core: Arc<Core>,
     module: Weak<Module>,
     id: ModuleId,
+    remains: Weak<()>,
     liveness: Arc<Liveness>,
 }
 
@@ -40,11 +42,12 @@ impl std::fmt::Debug for Code {
 }
 
 impl Code {
-    pub(crate) fn new(core: &Arc<Core>, module: &Module) -> Self {
+    pub(crate) fn new(core: &Arc<Core>, module: &Module, remains: Weak<()>) -> Self {
         Self {
             core: core.clone(),
             module: module.this.clone(),
             id: module.id,
+            remains,
             liveness: module.liveness.clone(),
         }
     }
@@ -98,7 +101,7 @@ impl Code {
     }
 
     /// Unloads it now, stopping the world if need be. Do this before `dlclose`, or before another
-    /// JIT frees code that was registered.
+    /// JIT frees code that was registered. The destructors of its handlers have then run.
     ///
     /// # Errors
     /// If it still has a frame or other code is linked to it. It can no longer be called, but must
@@ -107,10 +110,18 @@ impl Code {
         let is_freed = || !self.core.lock().modules.contains_key(&self.id);
         self.retire();
         if !is_freed() {
-            with_world_stopped(&self.core, "unload code", |_| ())?;
+            let sight_all = |writer: &mut Writer| sight_suspended(&self.core, writer, usize::MAX);
+            with_world_stopped(&self.core, "unload code", |_| self.core.write(sight_all))?;
         }
         if !is_freed() {
             bail!(WrongState, "the code is still on a stack, or other code is linked to it");
+        }
+        // Its handlers' destructors may be in the library that is about to be closed.
+        let may_be_our_turn = self.core.dispose_of_module(self.id);
+        while !may_be_our_turn && self.remains.strong_count() > 0 {
+            Mutator::blocking_if_attached(&self.core, || {
+                std::thread::sleep(Duration::from_micros(100))
+            });
         }
         Ok(())
     }

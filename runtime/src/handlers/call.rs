@@ -2,12 +2,12 @@
 
 use crate::module::Safepoint;
 use crate::stack::{Exit, FrameRegisters, Values};
-use crate::threads::Mutator;
+use crate::threads::{Mutator, Seat};
 
 /// A call from managed code into the VM, in progress.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
-    pub(super) mutator: &'a Mutator,
+    pub(super) seat: &'a Seat,
     pub(super) exit: &'a Exit,
 }
 
@@ -15,7 +15,7 @@ impl<'a> Call<'a> {
     /// The calling thread.
     #[inline]
     pub fn mutator(&self) -> &'a Mutator {
-        self.mutator
+        self.seat.mutator()
     }
 
     /// The arguments. The references among them are roots, so read them again after a collection.
@@ -24,7 +24,7 @@ impl<'a> Call<'a> {
         let purpose = self.exit.purpose();
         let shown = &purpose.operands[..purpose.shown];
         // SAFETY: the exit's operands are those of the frame whose registers it saved.
-        unsafe { Values::listed(shown, self.registers(), Some(self.mutator.0.stack())) }
+        unsafe { Values::listed(shown, self.registers(), Some(&self.seat.chain)) }
     }
 
     /// The [bits](crate::Value::bits) of one argument.
@@ -34,6 +34,18 @@ impl<'a> Call<'a> {
     #[inline]
     #[track_caller]
     pub fn argument(&self, index: usize) -> u64 {
+        match self.exit.purpose().words.get(index) {
+            Some(&word) if word != 0 && !self.seat.chain.is_lent() => {
+                // SAFETY: the trampoline is running, and saved the argument at that offset.
+                unsafe { self.exit.registers.byte_add(usize::from(word) - 1).cast::<u64>().read() }
+            }
+            _ => self.any_argument(index),
+        }
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn any_argument(self, index: usize) -> u64 {
         self.arguments().bits(index)
     }
 
@@ -47,6 +59,6 @@ impl<'a> Call<'a> {
     #[inline]
     pub(super) fn values(&self, at: &'a Safepoint) -> Values<'a> {
         // SAFETY: that frame is stopped until the handler returns.
-        unsafe { Values::recorded(at, self.registers(), Some(self.mutator.0.stack())) }
+        unsafe { Values::recorded(at, self.registers(), Some(&self.seat.chain)) }
     }
 }

@@ -15,7 +15,7 @@ pub(super) fn check_reply(reply: &Reply, wanted: Option<ValueType>, at: &Safepoi
         Outcome::Scalar(bits, ty) => (ty, bits),
         Outcome::Vector(_, ty) => (ty, 0),
         Outcome::Nothing => bail!(BadCase, "the handler gave no result, but {at} wants {wanted:?}"),
-        Outcome::Forward(_) | Outcome::Fail(_) => return Ok(()),
+        Outcome::Forward(_) | Outcome::Throw(_) | Outcome::Fail(_) => return Ok(()),
     };
     if !suits(given, bits, wanted) {
         bail!(BadCase, "the handler gave {given:?} {bits:#x}, but {at} wants {wanted:?}");
@@ -26,7 +26,7 @@ pub(super) fn check_reply(reply: &Reply, wanted: Option<ValueType>, at: &Safepoi
 impl Leaving<'_> {
     #[inline]
     pub(super) fn is_checked(self) -> bool {
-        self.mutator.0.core.options.checked
+        self.mutator().0.core.options.checked
     }
 
     /// Where the call came from, if that is a site which lists its types.

@@ -1,7 +1,8 @@
 //! The way out of a frame that will not run again.
 
-use std::ptr::with_exposed_provenance;
 use std::sync::atomic::Ordering;
+
+use stackmap_parser::sites::ValueType;
 
 use super::leaving::Leaving;
 use super::reply::Outcome;
@@ -10,7 +11,7 @@ use crate::arch::{self, Located};
 use crate::code::Site;
 use crate::error::{Result, bail, error};
 use crate::events;
-use crate::module::{Request, Safepoint};
+use crate::module::{Ending, Request, Safepoint};
 use crate::stack::{Purpose, Reason, Values};
 use crate::threads::Mutator;
 use crate::value::Value;
@@ -25,6 +26,8 @@ pub enum DeoptReason {
     InvalidationPoint,
     /// Its code was invalidated, and a call that it made has returned.
     Return,
+    /// Its code was invalidated, and a call that it made has thrown. See [`Deopt::thrown`].
+    Throw,
 }
 
 /// A frame that will not run again. The handler finishes its work, and replies with its result.
@@ -38,7 +41,7 @@ impl<'a> Deopt<'a> {
     /// The frame's thread.
     #[inline]
     pub fn mutator(&self) -> &'a Mutator {
-        self.call.mutator
+        self.call.mutator()
     }
 
     /// Why it is being deoptimized.
@@ -69,15 +72,22 @@ impl<'a> Deopt<'a> {
     /// For [`DeoptReason::Return`], what the call returned, if anything. A reference is a root.
     #[inline]
     pub fn pending_result(&self) -> Option<Value> {
-        self.call.arguments().get(0)
+        self.call.arguments().get(0).filter(|_| self.reason != DeoptReason::Throw)
+    }
+
+    /// For [`DeoptReason::Throw`], the reference, which is a root. The frame's landing pad has not
+    /// run. So the handler catches it as the frame would have, or [throws](super::Reply::throw) it on.
+    #[inline]
+    pub fn thrown(&self) -> Option<u64> {
+        (self.reason == DeoptReason::Throw).then(|| self.call.argument(0))
     }
 }
 
 impl Leaving<'_> {
     /// A call has returned to the diversion thunk, in place of its invalidated caller.
-    pub(super) fn deoptimize_on_return(self) -> Result<()> {
+    pub(super) fn deoptimize_on_return(self) -> Result<Ending> {
         let cursor = self.cursor();
-        let Some(resume) = self.mutator.0.stack().undivert(cursor.sp) else {
+        let Some(resume) = self.seat.chain.undivert(cursor.sp) else {
             bail!(
                 UnknownFrame,
                 "a call returned to invalidated code with the stack pointer changed"
@@ -94,7 +104,7 @@ impl Leaving<'_> {
         at: &Safepoint,
         reason: DeoptReason,
         handler: Option<&DeoptHandler>,
-    ) -> Result<()> {
+    ) -> Result<Ending> {
         let refusal = |cause: &str| error!(BadSite, "{at} cannot be deoptimized: {cause}");
         let description =
             at.description().ok_or_else(|| refusal("its call has no stack-map record"))?;
@@ -105,11 +115,17 @@ impl Leaving<'_> {
             return Err(refusal("its convention preserves vector registers"));
         }
         let mut pending = None;
-        if reason != DeoptReason::Return {
-            if let Some(site) = at.site {
-                at.module.site(site).count.fetch_add(1, Ordering::Relaxed);
+        let pending_type = match reason {
+            DeoptReason::Return => description.result,
+            DeoptReason::Throw => Some(ValueType::Reference),
+            DeoptReason::Guard | DeoptReason::InvalidationPoint => {
+                if let Some(site) = at.site {
+                    at.module.site(site).count.fetch_add(1, Ordering::Relaxed);
+                }
+                None
             }
-        } else if let Some(ty) = description.result {
+        };
+        if let Some(ty) = pending_type {
             let location = arch::result_location(ty)
                 .ok_or_else(|| refusal("the result of its call cannot be located"))?;
             pending = Some(Located { location, ty });
@@ -126,7 +142,7 @@ impl Leaving<'_> {
             reason: if is_in_shadow { Reason::Invalidation } else { Reason::Deopt },
             ..Purpose::call(pending.as_slice())
         };
-        let reply = self.run(&purpose, |call| handler(&Deopt { call, at, reason }));
+        let reply = self.run(&purpose, |call| handler(&Deopt { call, at, reason }))?;
         if let Outcome::Forward(_) = reply.0 {
             return Err(refusal("its handler must reply with a result, not forward the call"));
         }
@@ -135,13 +151,13 @@ impl Leaving<'_> {
         // frame's own epilogue.
         unsafe {
             let caller = self.cursor().caller_by(&at.layout.rule.step);
-            for &(register, offset) in saved {
-                let slot = caller.sp.wrapping_add_signed(offset as isize);
-                self.set(register, &*with_exposed_provenance::<[u8; 8]>(slot));
+            caller.restore_saved(&at.layout.rule, self.registers);
+            let ending = self.reply(reply)?;
+            match ending {
+                Ending::Resume => (*self.registers).resume_at(caller.resume.0, caller.sp),
+                Ending::Throw(_) => (*self.registers).move_to(caller.resume.0, caller.sp),
             }
-            self.reply(reply)?;
-            (*self.registers).resume_at(caller.resume.0, caller.sp);
+            Ok(ending)
         }
-        Ok(())
     }
 }

@@ -116,7 +116,8 @@ impl LazyStub {
 impl Resolver {
     /// Waits until no other thread is compiling, and takes that part.
     fn claim<'a>(&'a self, mutator: &'a Mutator) -> Result<impl Sized + use<'a>> {
-        let (core, thread) = (&mutator.0.core, mutator.0.thread.id);
+        let core = mutator.0.core.clone();
+        let thread = mutator.0.thread.id;
         let stub = self.memory.address();
         while !core.lock().stubs.try_to_compile(stub, thread)? {
             // The thread that compiles may be waiting to collect.
@@ -125,7 +126,8 @@ impl Resolver {
                 let allowed = mutator.0.check_may_collect("wait for another thread's compiler");
                 allowed.inspect_err(|_| core.lock().stubs.stop_waiting(thread))?;
             }
-            let holds_up_pauses = mutator.0.stack().pinned_at().is_some();
+            let has_other_runtimes = mutator.poll_other_runtimes();
+            let holds_up_pauses = has_other_runtimes || mutator.0.stack().pinned_at().is_some();
             let longest = if holds_up_pauses { CHECK_EVERY } else { Duration::MAX };
             mutator.blocking(|| {
                 let is_compiling = |writer: &mut Writer| writer.stubs.is_being_compiled(stub);
@@ -142,7 +144,7 @@ impl Resolver {
 
     /// `None` if another thread has compiled it.
     fn resolve(&self, call: &Call<'_>) -> Result<Option<Function>> {
-        let _compiling = self.claim(call.mutator)?;
+        let _compiling = self.claim(call.mutator())?;
         if self.memory.target().is_some() {
             return Ok(None);
         }
@@ -151,7 +153,7 @@ impl Resolver {
             .load_full()
             .ok_or_else(|| error!(Invalidated, "a lazy stub was called after it was dropped"))?;
         let function = compile(call)?;
-        call.mutator.0.core.aim_stub(self.memory.address(), &function).map(Some)
+        call.mutator().0.core.aim_stub(self.memory.address(), &function).map(Some)
     }
 
     /// Where to go on to. It is chosen back in managed code, after the last of the VM's code has
@@ -163,7 +165,7 @@ impl Resolver {
         let mut attempts = 0;
         loop {
             let resolved =
-                leaving.run(&Purpose::call(&self.parameters), |call| self.resolve(&call));
+                leaving.run(&Purpose::call(&self.parameters), |call| self.resolve(&call))?;
             let target = match resolved {
                 Ok(Some(function)) => function.live_address(),
                 Ok(None) => match self.memory.target() {
@@ -188,8 +190,9 @@ impl Resolver {
         unsafe {
             Arc::increment_strong_count(hook.cast::<Self>());
             let this = Arc::from_raw(hook.cast::<Self>());
-            Leaving::with(registers, |leaving| {
-                leaving.reply(Reply::forward(this.target(leaving)?))
+            Leaving::with(registers, |leaving| match this.target(leaving) {
+                Ok(target) => leaving.reply(Reply::forward(target)),
+                Err(error) => leaving.fail(error),
             });
         }
     }

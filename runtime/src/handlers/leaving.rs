@@ -1,8 +1,9 @@
 //! The transition out of managed code and back, which every kind of exit shares.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null;
 
-use scopeguard::defer;
+use scopeguard::{ScopeGuard, guard};
 use stackmap_parser::sites::ValueType;
 
 use super::reply::Outcome;
@@ -11,14 +12,16 @@ use crate::arch::{self, Located, Registers};
 use crate::error::{Result, bail, fatal};
 use crate::function::Function;
 use crate::ids::ReturnAddress;
-use crate::module::{Request, Safepoint, invalidation_key};
-use crate::stack::{Cursor, Exit, Failure, Purpose};
-use crate::threads::{Activity, CURRENT, Mutator};
+use crate::module::{Ending, Request, Safepoint, invalidation_key};
+use crate::stack::{Cursor, Entry, Exit, Failure, Landing, Purpose};
+use crate::threads::{Locals, Mutator, Seat, cancelled};
 
 /// Managed code that has left by a trampoline.
 #[derive(Clone, Copy)]
 pub(super) struct Leaving<'a> {
-    pub(super) mutator: &'a Mutator,
+    pub(super) seat: &'a Seat,
+    /// The call that its frames run under.
+    entry: &'a Entry,
     pub(super) registers: *mut Registers,
 }
 
@@ -34,104 +37,151 @@ pub(super) enum Retry {
     AfterRaces,
 }
 
-impl Leaving<'_> {
+impl<'a> Leaving<'a> {
     /// # Safety
     /// A trampoline on this thread saved `registers`, and resumes from them after the result goes.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn new(registers: *mut Registers) -> Self {
-        // SAFETY: `CURRENT` is set only while the mutator is borrowed by a call on this stack.
-        let mutator = unsafe { CURRENT.get().as_ref() };
-        match mutator {
-            Some(mutator) if mutator.0.activity() == Activity::Managed => {
-                Self { mutator, registers }
-            }
-            _ => fatal(
-                "managed code called the runtime, but was not entered through `Mutator::call`",
-            ),
+        // SAFETY: it is set only while that stack is running managed code, under its newest entry.
+        unsafe {
+            let Some(seat) = Locals::get().managed.get().as_ref() else {
+                fatal(
+                    "managed code called the runtime, but was not entered through `Mutator::call`",
+                )
+            };
+            Self { seat, entry: &*seat.chain.newest_entry(), registers }
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn mutator(self) -> &'a Mutator {
+        self.seat.mutator()
     }
 
     /// Runs `work`. If it fails or panics, the managed frames are dropped and their entry is told.
     ///
     /// # Safety
     /// As [`Self::new`].
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn with(
         registers: *mut Registers,
-        work: impl FnOnce(Leaving<'_>) -> Result<()>,
+        work: impl FnOnce(Leaving<'_>) -> Result<Ending>,
     ) {
         // SAFETY: the caller's promise.
         let leaving = unsafe { Leaving::new(registers) };
-        match catch_unwind(AssertUnwindSafe(|| work(leaving))) {
+        let finish = || match work(leaving)? {
+            Ending::Resume => Ok(()),
+            Ending::Throw(reference) => leaving.throw(reference),
+        };
+        match catch_unwind(AssertUnwindSafe(finish)) {
             Ok(Ok(())) => {}
-            Ok(Err(error)) => leaving.abandon(Failure::Error(error)),
+            Ok(Err(error)) => leaving.abandon(Failure::Error(error.marked_as_refusal(false))),
             Err(payload) => leaving.abandon(Failure::Panic(payload)),
         }
     }
 
-    /// Makes the trampoline resume at the newest entry.
+    /// Makes the trampoline resume at the entry.
     #[cold]
     fn abandon(self, failure: Failure) {
-        // SAFETY: the entry is on this stack, and `arch::enter` restores the rest from its frame
-        // pointer.
+        self.entry.failure.set(Some(failure));
+        // SAFETY: the entry is on this stack, and its way in wrote these. That restores the rest
+        // from its frame pointer.
         unsafe {
-            let entry = &*self.mutator.0.stack().newest_entry();
-            entry.failure.set(Some(failure));
-            let block = &*entry.block.get();
-            self.set(arch::FP, &block.fp.to_ne_bytes());
-            (*self.registers).resume_at(block.return_address, block.sp);
+            let block = &*self.entry.block.get();
+            self.set(arch::FP, &block.fp.assume_init().to_ne_bytes());
+            (*self.registers).resume_at(block.return_address.assume_init(), self.entry.sp());
+        }
+    }
+
+    /// Makes the trampoline resume at the nearest landing pad. Invalidated frames on the way get the
+    /// reference in their handlers, which may end the throw, or go on with it or with another.
+    #[inline(never)]
+    fn throw(self, mut reference: u64) -> Result<()> {
+        loop {
+            // SAFETY: the trampoline is running, and its frame is the entry's newest.
+            let landing = self.mutator().0.with_walker(|walker| unsafe {
+                walker.unwind(&self.seat.chain, self.entry, self.registers)
+            });
+            self.set(arch::INTEGER_RESULT, &reference.to_ne_bytes());
+            let ending = match landing? {
+                Landing::Pad => Ending::Resume,
+                Landing::Invalidated => self.ask_module(Request::Throw)?,
+                Landing::Entry => return Err(self.mutator().exception(reference)),
+            };
+            match ending {
+                Ending::Resume => return Ok(()),
+                Ending::Throw(next) => reference = next,
+            }
         }
     }
 
     /// Runs the VM's code, with a stack that can be walked.
-    #[inline]
-    pub(super) fn run<R>(self, purpose: &Purpose<'_>, handler: impl FnOnce(Call<'_>) -> R) -> R {
-        let attachment = &*self.mutator.0;
-        let thread = &*attachment.thread;
+    ///
+    /// # Errors
+    /// If the stack's frames must not go on.
+    #[inline(always)]
+    pub(super) fn run<R>(
+        self,
+        purpose: &Purpose<'_>,
+        handler: impl FnOnce(Call<'_>) -> R,
+    ) -> Result<R> {
+        let seat = self.seat;
         // SAFETY: the trampoline is running, and the exit does not leave this function.
-        let exit = unsafe { Exit::new(&thread.stack, self.registers, purpose) };
-        // SAFETY: it is popped below.
-        unsafe { thread.stack.push_exit(&exit) };
-        attachment.set_activity(Activity::Native);
-        thread.reader.leave();
-        defer! {
-            attachment.core.enter_code(thread);
-            attachment.set_activity(Activity::Managed);
-            thread.stack.pop_exit();
-        }
-        handler(Call { mutator: self.mutator, exit: &exit })
+        let exit = unsafe { Exit::new(self.entry, self.registers, purpose) };
+        // SAFETY: `come_back` pops it.
+        unsafe { seat.chain.push_exit(&exit) };
+        seat.become_native(null());
+        let come_back = || {
+            let may_go_on = seat.chain.pop_exit(&exit);
+            seat.become_managed();
+            may_go_on
+        };
+        let on_panic = guard((), |()| _ = come_back());
+        let result = handler(Call { seat, exit: &exit });
+        ScopeGuard::into_inner(on_panic);
+        if come_back() { Ok(result) } else { Err(cancelled()) }
     }
 
     /// As [`Self::run`], and again if the handler forwards to a function that has gone meanwhile.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ask(
         self,
         purpose: &Purpose<'_>,
         retry: Retry,
         handler: impl Fn(Call<'_>) -> Reply,
-    ) -> Reply {
-        let mut gone: Option<Function> = None;
-        let mut attempts = 1;
-        loop {
-            let reply = self.run(purpose, &handler);
-            let Outcome::Forward(target) = &reply.0 else { return reply };
-            if target.is_live() {
-                // Its code cannot be freed before this thread is next in the VM's.
-                return Reply::forward(target.address());
+    ) -> Result<Reply> {
+        match self.run(purpose, &handler)? {
+            Reply(Outcome::Forward(target)) if !target.is_live() => {
+                self.ask_again(purpose, retry, &handler, target)
             }
-            let is_repeated = gone.is_some_and(|gone| gone.is_same(target));
-            let is_own_doing = retry == Retry::AfterRaces && target.was_ended_by_this_thread();
-            if is_repeated || is_own_doing || attempts == MOST_FORWARDS {
-                return reply;
-            }
-            gone = Some(target.clone());
-            attempts += 1;
+            reply => Ok(reply),
         }
+    }
+
+    #[cold]
+    fn ask_again(
+        self,
+        purpose: &Purpose<'_>,
+        retry: Retry,
+        handler: &dyn Fn(Call<'_>) -> Reply,
+        mut gone: Function,
+    ) -> Result<Reply> {
+        for _ in 1..MOST_FORWARDS {
+            if retry == Retry::AfterRaces && gone.was_ended_by_this_thread() {
+                break;
+            }
+            match self.run(purpose, handler)? {
+                Reply(Outcome::Forward(target)) if target.is_same(&gone) => break,
+                Reply(Outcome::Forward(target)) if !target.is_live() => gone = target,
+                reply => return Ok(reply),
+            }
+        }
+        Err(gone.refusal())
     }
 
     /// Hands the exit to the handlers of the module that it came from.
     #[inline]
-    pub(super) fn ask_module(self, request: Request) -> Result<()> {
+    pub(super) fn ask_module(self, request: Request) -> Result<Ending> {
         let mut resume = self.cursor().resume;
         if request == Request::InvalidationPoint {
             resume = ReturnAddress(invalidation_key(resume.0));
@@ -142,8 +192,11 @@ impl Leaving<'_> {
     }
 
     /// Ends a call of the C convention whose result type is not known, so may be in either register.
-    #[inline]
-    pub(super) fn reply(self, reply: Reply) -> Result<()> {
+    ///
+    /// A function to forward to has been seen to be live since the VM's code last ran. So it cannot
+    /// be freed before this thread is next in that.
+    #[inline(always)]
+    pub(super) fn reply(self, reply: Reply) -> Result<Ending> {
         match reply.0 {
             Outcome::Nothing => {
                 self.set(arch::INTEGER_RESULT, &[0; 8]);
@@ -154,14 +207,18 @@ impl Leaving<'_> {
                 self.set(arch::FIRST_VECTOR, &bits.to_ne_bytes());
             }
             Outcome::Vector(bytes, _) => self.set(arch::FIRST_VECTOR, &bytes),
-            Outcome::Forward(target) => {
-                let address = target.live_address()?;
-                // SAFETY: the trampoline is running, and no safepoint comes before the jump.
-                unsafe { (*self.registers).forward(address) };
-            }
-            Outcome::Fail(error) => return Err(error),
+            // SAFETY: the trampoline is running.
+            Outcome::Forward(target) => unsafe { (*self.registers).forward(target.address()) },
+            Outcome::Throw(reference) => return Ok(Ending::Throw(reference)),
+            Outcome::Fail(error) => return self.fail(error),
         }
-        Ok(())
+        Ok(Ending::Resume)
+    }
+
+    /// An error that holds a reference of this runtime throws it.
+    #[cold]
+    pub(super) fn fail(self, error: crate::error::Error) -> Result<Ending> {
+        error.thrown_in(self.mutator().0.core.address()).map(Ending::Throw).ok_or(error)
     }
 
     #[inline]
@@ -183,8 +240,8 @@ impl Leaving<'_> {
     /// Looks up where the frame that left is stopped.
     #[inline]
     pub(super) fn find(self, resume: ReturnAddress) -> Result<Safepoint> {
-        let registry = &self.mutator.0.core.registry;
-        let mut cache = self.mutator.0.walk_cache.borrow_mut();
+        let registry = &self.mutator().0.core.registry;
+        let mut cache = self.mutator().0.walk_cache.borrow_mut();
         cache.refresh(registry);
         // SAFETY: that frame is stopped there for as long as this exit lasts.
         let known = unsafe { cache.find(resume, registry) }?;

@@ -14,8 +14,9 @@ use super::{Call, MissHandler, Reply};
 use crate::cache::{CacheState, Case};
 use crate::code::{Site, add_case};
 use crate::error::{Result, bail, error};
+use crate::function::Function;
 use crate::ids::SiteIndex;
-use crate::module::{Request, Safepoint, SiteInfo};
+use crate::module::{Ending, Request, Safepoint, SiteInfo};
 use crate::stack::{Purpose, Values};
 use crate::{arch, events};
 
@@ -50,7 +51,7 @@ impl<'a> Miss<'a> {
 
     /// The site.
     pub fn site(&self) -> Site {
-        Site::new(&self.mutator.0.core, self.at.module, self.index)
+        Site::new(&self.mutator().0.core, self.at.module, self.index)
     }
 
     /// The site's live values.
@@ -66,7 +67,7 @@ impl<'a> Miss<'a> {
     /// As [`Site::add`].
     #[inline]
     pub unsafe fn add(&self, case: Case) -> Result<CacheState> {
-        let core = &*self.mutator.0.core;
+        let core = &*self.mutator().0.core;
         let site = self.at.module.site_key(self.index);
         let added = core.write(|writer| {
             let may_be_stale = core.clears.load(Ordering::Relaxed) != self.clears;
@@ -78,7 +79,7 @@ impl<'a> Miss<'a> {
 
 impl Leaving<'_> {
     #[inline]
-    pub(super) fn miss(self, at: &Safepoint, handler: Option<&MissHandler>) -> Result<()> {
+    pub(super) fn miss(self, at: &Safepoint, handler: Option<&MissHandler>) -> Result<Ending> {
         self.at_site(at, |miss| {
             let site = miss.info();
             site.count.fetch_add(1, Ordering::Relaxed);
@@ -95,42 +96,52 @@ impl Leaving<'_> {
     }
 
     /// An `anyregcc` site calls an ordinary function.
-    pub(super) fn call_redirected(self) -> Result<()> {
+    pub(super) fn call_redirected(self) -> Result<Ending> {
         let at = self.find(self.cursor().resume)?;
-        let function = at.site.and_then(|site| at.module.site(site).redirect.load_full());
-        // If it has just gone, the site is about to be reset.
-        let Some(function) = function.filter(|function| function.is_live()) else {
-            return self.ask_module(Request::Miss);
+        let Some(site) = at.site.map(|index| at.module.site(index)) else {
+            bail!(UnknownFrame, "no site ends at {}", at.resume)
         };
-        self.at_site(&at, |miss| {
-            let arguments = Vec::from_iter(miss.arguments().iter());
-            let description = at.module.description(miss.info().description);
-            let result = description.result.unwrap_or(ValueType::I64);
-            // SAFETY: whoever redirected the site vouched for the function.
-            unsafe { miss.mutator.call_typed(&function, &arguments, result) }.into()
-        })
+        let result = at.module.description(site.description).result.unwrap_or(ValueType::I64);
+        let call = |function: &Function| {
+            self.at_site(&at, |miss| {
+                let arguments = Vec::from_iter(miss.arguments().iter());
+                // SAFETY: whoever redirected the site vouched for the function.
+                unsafe { miss.mutator().call_typed(function, &arguments, result) }.into()
+            })
+        };
+        if let Some(function) = site.redirect.load_full() {
+            match call(&function) {
+                Err(error) if error.is_refusal() => {}
+                ending => return ending,
+            }
+        }
+        // It has just gone, so the site is about to do what it did at first.
+        match site.target {
+            Some(target) => self.reply(Reply::forward(target)),
+            None => self.ask_module(Request::Miss),
+        }
     }
 
     #[inline]
-    fn at_site(self, at: &Safepoint, handler: impl Fn(&Miss<'_>) -> Reply) -> Result<()> {
+    fn at_site(self, at: &Safepoint, handler: impl Fn(&Miss<'_>) -> Reply) -> Result<Ending> {
         let Some(index) = at.site else { bail!(UnknownFrame, "no site ends at {}", at.resume) };
         let site = at.module.site(index);
         let description = at.module.description(site.description);
         let purpose = Purpose {
-            hides_references: site.hides_references(description),
+            hides_references: site.hides_references,
             preserves_operands: description.convention != Convention::C,
             ..Purpose::call(&site.arguments)
         };
-        let stack = self.mutator.0.stack();
+        let stack = &*self.seat.chain;
         let outer_pin = stack.pinned_at();
         if description.kind == SiteKind::Patchpoint {
             stack.set_pinned_at(Some(at.resume));
         }
         defer!(stack.set_pinned_at(outer_pin));
         let reply = self.ask(&purpose, Retry::Always, |call| {
-            let clears = self.mutator.0.core.clears.load(Ordering::Acquire);
+            let clears = self.mutator().0.core.clears.load(Ordering::Acquire);
             handler(&Miss { call, at, index, clears })
-        });
+        })?;
         if self.is_checked() {
             check_reply(&reply, description.result, at)?;
         }
@@ -139,7 +150,7 @@ impl Leaving<'_> {
 
     /// Ends a site's call, changing no register but its result.
     #[inline]
-    fn reply_at_site(self, reply: Reply, at: &Safepoint, site: &SiteInfo) -> Result<()> {
+    fn reply_at_site(self, reply: Reply, at: &Safepoint, site: &SiteInfo) -> Result<Ending> {
         let description = at.module.description(site.description);
         let refuse = |reason: &str| Err(error!(BadCase, "{}: {reason}", at.module.site_name(site)));
         let register = match site.result {
@@ -150,15 +161,17 @@ impl Leaving<'_> {
             (Outcome::Forward(_), _) if description.convention == Convention::AnyReg => {
                 refuse("an anyregcc site cannot forward its call")
             }
-            (outcome @ (Outcome::Forward(_) | Outcome::Fail(_)), _) => self.reply(Reply(outcome)),
-            _ if description.result.is_none() => Ok(()),
+            (outcome @ (Outcome::Forward(_) | Outcome::Throw(_) | Outcome::Fail(_)), _) => {
+                self.reply(Reply(outcome))
+            }
+            _ if description.result.is_none() => Ok(Ending::Resume),
             (Outcome::Scalar(bits, _), Some(register)) => {
                 self.set(register, &bits.to_ne_bytes());
-                Ok(())
+                Ok(Ending::Resume)
             }
             (Outcome::Vector(bytes, _), Some(register)) if arch::is_vector(register) => {
                 self.set(register, &bytes);
-                Ok(())
+                Ok(Ending::Resume)
             }
             _ => refuse("the miss handler gave no result of the site's type"),
         }

@@ -9,6 +9,7 @@ mod deopt;
 mod lazy;
 mod leaving;
 mod miss;
+mod overflow;
 mod reply;
 mod runtime_function;
 mod thunks;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 
 use crate::arch::Registers;
 use crate::error::Result;
-use crate::module::{Handlers, Request, Safepoint};
+use crate::module::{Ending, Handlers, Request, Safepoint};
 pub use call::Call;
 pub use deopt::{Deopt, DeoptReason};
 pub use lazy::LazyStub;
@@ -28,12 +29,14 @@ pub(crate) use runtime_function::Closure;
 pub(crate) use thunks::make_thunks;
 
 type MissHandler = dyn Fn(&Miss<'_>) -> Reply + Send + Sync;
+type OverflowHandler = dyn Fn(&Call<'_>) -> Reply + Send + Sync;
 type DeoptHandler = dyn Fn(&Deopt<'_>) -> Reply + Send + Sync;
 
 /// One module's handlers.
 #[derive(Clone, Default)]
 pub(crate) struct Closures {
     pub(crate) miss: Option<Arc<MissHandler>>,
+    pub(crate) stack_overflow: Option<Arc<OverflowHandler>>,
     pub(crate) deopt: Option<Arc<DeoptHandler>>,
 }
 
@@ -43,11 +46,13 @@ impl Handlers for Closures {
         request: Request,
         at: &Safepoint,
         registers: *mut Registers,
-    ) -> Result<()> {
+    ) -> Result<Ending> {
         // SAFETY: the caller's promise.
         let leaving = unsafe { Leaving::new(registers) };
         let reason = match request {
             Request::Miss => return leaving.miss(at, self.miss.as_deref()),
+            Request::StackOverflow => return leaving.overflow(at, self.stack_overflow.as_deref()),
+            Request::Throw => DeoptReason::Throw,
             Request::FailedGuard => DeoptReason::Guard,
             Request::InvalidationPoint => DeoptReason::InvalidationPoint,
             Request::Return => DeoptReason::Return,

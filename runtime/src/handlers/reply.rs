@@ -21,6 +21,7 @@ pub(super) enum Outcome {
     Scalar(u64, ValueType),
     Vector([u8; 16], ValueType),
     Forward(Function),
+    Throw(u64),
     Fail(Error),
 }
 
@@ -35,6 +36,16 @@ impl Reply {
     #[inline]
     pub fn forward(target: impl Into<Function>) -> Self {
         Self(Outcome::Forward(target.into()))
+    }
+
+    /// Throws a reference from the call, to the nearest landing pad. A deoptimization handler throws
+    /// it from the frame that it has finished.
+    ///
+    /// This allocates nothing. Where an `Err` is handier, or a collection may come before the handler
+    /// returns, use [`Mutator::exception`](crate::Mutator::exception).
+    #[inline]
+    pub fn throw(reference: u64) -> Self {
+        Self(Outcome::Throw(reference))
     }
 }
 

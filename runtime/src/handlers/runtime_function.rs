@@ -7,13 +7,14 @@ use stackmap_patcher::CodeSpace;
 
 use super::leaving::{Leaving, Retry, locate_parameters};
 use super::{Call, Reply};
-use crate::arch::{self, Hook, Located, Registers};
+use crate::arch::{Hook, Located, Registers, Trampoline};
 use crate::error::Result;
 use crate::module::{HookOwner, RuntimeFunction, Thunk};
 use crate::stack::Purpose;
 
 pub(crate) struct Closure<F> {
     pub(crate) parameters: Box<[ValueType]>,
+    pub(crate) is_checked: bool,
     pub(crate) handler: F,
 }
 
@@ -21,7 +22,9 @@ pub(crate) struct Closure<F> {
 #[repr(C)]
 struct WayIn<F> {
     hook: Hook,
-    arguments: Box<[Located]>,
+    /// It borrows from the field after it.
+    purpose: Purpose<'static>,
+    _arguments: Vec<Located>,
     closure: Arc<Closure<F>>,
 }
 
@@ -37,30 +40,38 @@ where
         &self.parameters
     }
 
-    fn thunk(self: Arc<Self>, space: &CodeSpace, arguments: &[ValueType]) -> Result<Thunk> {
-        let hook = Hook { run: run::<F, R> };
-        let way_in = WayIn { hook, arguments: locate_parameters(arguments)?, closure: self };
-        Thunk::new(space, arch::leave_by_call, Arc::new(way_in))
+    fn thunk(
+        self: Arc<Self>,
+        space: &CodeSpace,
+        trampoline: Trampoline,
+        arguments: &[ValueType],
+    ) -> Result<Thunk> {
+        let arguments = locate_parameters(arguments)?.into_vec();
+        // SAFETY: the vector is kept beside the purpose, and never changed.
+        let operands = unsafe { &*std::ptr::from_ref(arguments.as_slice()) };
+        let purpose = Purpose { shown: self.parameters.len(), ..Purpose::call(operands) }.indexed();
+        let run = if self.is_checked { run::<F, R, true> } else { run::<F, R, false> };
+        let way_in = WayIn { hook: Hook { run }, purpose, _arguments: arguments, closure: self };
+        Thunk::new(space, trampoline, Arc::new(way_in))
     }
 }
 
 /// # Safety
 /// Only a trampoline may run it, with the hook of a live `WayIn<F>`.
-unsafe extern "C" fn run<F, R>(hook: *const Hook, registers: *mut Registers)
+unsafe extern "C" fn run<F, R, const IS_CHECKED: bool>(hook: *const Hook, registers: *mut Registers)
 where
     F: Fn(&Call<'_>) -> R,
     R: Into<Reply>,
 {
     // SAFETY: the caller's promise. It lives as long as its runtime, or as the calling module.
-    let WayIn { arguments, closure, .. } = unsafe { &*hook.cast::<WayIn<F>>() };
-    let purpose = Purpose { shown: closure.parameters.len(), ..Purpose::call(arguments) };
+    let WayIn { purpose, closure, .. } = unsafe { &*hook.cast::<WayIn<F>>() };
     let work = |leaving: Leaving<'_>| {
-        if leaving.is_checked() {
-            leaving.check_parameters(arguments)?;
+        if IS_CHECKED {
+            leaving.check_parameters(purpose.operands)?;
         }
         let reply =
-            leaving.ask(&purpose, Retry::AfterRaces, |call| (closure.handler)(&call).into());
-        if leaving.is_checked() {
+            leaving.ask(purpose, Retry::AfterRaces, |call| (closure.handler)(&call).into())?;
+        if IS_CHECKED {
             leaving.check_reply_to_caller(&reply)?;
         }
         leaving.reply(reply)

@@ -5,7 +5,7 @@ use stackmap_patcher::{CodeSpace, Reach, host};
 use super::leaving::Leaving;
 use crate::arch::{self, Hook, Registers, Trampoline};
 use crate::error::Result;
-use crate::module::{Request, Thunks, place, thunk_code};
+use crate::module::{Ending, Request, Thunks, place, thunk_code};
 use crate::stack::Purpose;
 
 macro_rules! hooks {
@@ -26,14 +26,33 @@ hooks! {
     MISS => |leaving| leaving.ask_module(Request::Miss);
     REDIRECT => |leaving| leaving.call_redirected();
     POLL => poll;
+    POLL_WITHOUT_INTERRUPTS => poll_without_interrupts;
+    THROW => throw;
+    STACK_CHECK => |leaving| leaving.check_stack();
     GUARD => |leaving| leaving.ask_module(Request::FailedGuard);
     INVALIDATION => |leaving| leaving.ask_module(Request::InvalidationPoint);
     DIVERSION => |leaving| leaving.deoptimize_on_return();
 }
 
-fn poll(leaving: Leaving<'_>) -> Result<()> {
-    leaving.run(&Purpose::call(&[]), |call| call.mutator.poll());
-    Ok(())
+fn poll(leaving: Leaving<'_>) -> Result<Ending> {
+    let interrupted = leaving.run(&Purpose::call(&[]), |call| {
+        call.mutator().answer_compiled_poll();
+        call.mutator().check_interrupts()
+    })?;
+    interrupted.map_or_else(|error| leaving.fail(error), |()| Ok(Ending::Resume))
+}
+
+fn poll_without_interrupts(leaving: Leaving<'_>) -> Result<Ending> {
+    leaving.run(&Purpose::call(&[]), |call| call.mutator().answer_compiled_poll())?;
+    Ok(Ending::Resume)
+}
+
+fn throw(leaving: Leaving<'_>) -> Result<Ending> {
+    // SAFETY: the trampoline is running, and loading checked that the call passes a reference.
+    let argument = unsafe {
+        Registers::home(leaving.registers, arch::INTEGER_ARGUMENTS[0]).cast::<u64>().read()
+    };
+    Ok(Ending::Throw(argument))
 }
 
 pub(crate) fn make_thunks(space: &CodeSpace) -> Result<Thunks> {
@@ -45,6 +64,11 @@ pub(crate) fn make_thunks(space: &CodeSpace) -> Result<Thunks> {
         offset
     };
     let miss = add(arch::leave_by_call, &MISS);
+    let miss_with_integers = add(arch::leave_with_integers, &MISS);
+    let miss_keeping_narrow = add(arch::leave_keeping_narrow_vectors(), &MISS);
+    let throw = add(arch::leave_with_integers, &THROW);
+    let stack_check = add(arch::leave_with_integers, &STACK_CHECK);
+    let poll_without_interrupts = add(arch::leave_keeping_all, &POLL_WITHOUT_INTERRUPTS);
     let miss_keeping_all = add(arch::leave_keeping_all, &MISS);
     let redirect = add(arch::leave_keeping_all, &REDIRECT);
     let poll = add(arch::leave_keeping_all, &POLL);
@@ -55,6 +79,11 @@ pub(crate) fn make_thunks(space: &CodeSpace) -> Result<Thunks> {
     let start = memory.start();
     Ok(Thunks {
         miss: start + miss,
+        miss_with_integers: start + miss_with_integers,
+        miss_keeping_narrow: start + miss_keeping_narrow,
+        throw: start + throw,
+        stack_check: start + stack_check,
+        poll_without_interrupts: start + poll_without_interrupts,
         miss_keeping_all: start + miss_keeping_all,
         redirect: start + redirect,
         poll: start + poll,

@@ -41,6 +41,8 @@ pub(crate) struct Rule {
     pub(crate) step: Step,
     /// Each register that the frame has saved for its caller, and where.
     pub(crate) saved: Box<[(u16, i32)]>,
+    /// The bytes of arguments that were pushed for the call, which a landing pad expects gone.
+    pub(crate) pushed: u32,
 }
 
 /// A function's entry in `.eh_frame`.
@@ -141,6 +143,11 @@ impl<'a> Cfi<'a> {
             .map_err(malformed)
     }
 
+    /// The address of a function's exception table.
+    pub(crate) fn exception_table(&self, entry: usize) -> Result<Option<usize>> {
+        Ok(self.fde(entry)?.lsda().map(|pointer| pointer.pointer() as usize))
+    }
+
     /// Refuses a frame whose size depends on the SVE vector length: its stack map is wrong.
     pub(crate) fn refuse_scalable(&self, entry: usize) -> Result<()> {
         if !cfg!(target_arch = "aarch64") {
@@ -213,7 +220,8 @@ fn reduce(row: &UnwindTableRow<usize>) -> Option<Rule> {
     }
     let is_whole =
         (from_fp || register.0 == arch::SP) && step.return_address < 0 && step.caller_sp > 0;
-    is_whole.then(|| Rule { step, saved: saved.into() })
+    let pushed = row.saved_args_size().try_into().ok()?;
+    is_whole.then(|| Rule { step, saved: saved.into(), pushed })
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@
 
 mod cfi;
 mod jit;
+mod landing_pads;
 mod linked;
 pub(crate) mod loader;
 mod perf;
@@ -17,6 +18,7 @@ use stackmap_patcher::{Block, Text};
 use crate::error::{Result, error};
 pub(crate) use cfi::{Cfi, Extent, Rule, Step, UNREAD_EXTENSIONS};
 pub(crate) use jit::jit_image;
+pub(crate) use landing_pads::LandingPads;
 pub(crate) use linked::Linked;
 pub(crate) use perf::PerfMap;
 

@@ -14,6 +14,7 @@ pub(crate) type Describe<'a> = dyn Fn(u64) -> Option<SiteDescription> + 'a;
 pub(super) struct Catalog {
     pub(super) descriptions: Vec<SiteDescription>,
     pub(super) poll_words: Vec<usize>,
+    pub(super) stack_limits: Vec<usize>,
     tables: Vec<Described>,
 }
 
@@ -88,6 +89,15 @@ impl Catalog {
                 bail!(BadCode, "the site table's poll word is outside the module");
             }
             self.poll_words.push(word);
+        }
+        if let Some(words) = sites.stack_limit().map(resolve) {
+            if !words.is_multiple_of(8)
+                || image.room_at(words) < 16
+                || image.code_at(words..words + 1).is_some()
+            {
+                bail!(BadCode, "the site table's stack limit is outside the module's data");
+            }
+            self.stack_limits.push(words);
         }
         let described = sites.entries().map(|entry| {
             let target = entry.target().map(|index| {

@@ -1,6 +1,6 @@
 //! What a stack map leaves out about a site.
 
-use stackmap_parser::sites::{Convention, Entry, Role, SiteKind, ValueType};
+use stackmap_parser::sites::{Convention, Entry, Role, SiteKind, UNGUARDED_LOOP, ValueType};
 use stackmap_patcher::host;
 
 /// The kind, size and types of the sites with one ID, for code that has no site table.
@@ -25,6 +25,9 @@ pub struct SiteDescription {
     pub(crate) result: Option<ValueType>,
     pub(crate) values: Option<Box<[ValueType]>>,
     pub(crate) has_deopt_state: bool,
+    pub(crate) catches: bool,
+    pub(crate) defers_interrupts: bool,
+    pub(crate) is_in_unguarded_loop: bool,
     pub(crate) allocas: Box<[u32]>,
     pub(crate) target: Option<usize>,
     pub(crate) runtime_function: Box<str>,
@@ -45,6 +48,9 @@ impl SiteDescription {
             result: None,
             values: None,
             has_deopt_state: false,
+            catches: false,
+            defers_interrupts: false,
+            is_in_unguarded_loop: false,
             allocas: Box::default(),
             target: None,
             runtime_function: Box::default(),
@@ -131,6 +137,9 @@ impl SiteDescription {
             values: Some(entry.values().collect()),
             has_deopt_state: entry.has_deopt_state()
                 || matches!(entry.role(), Role::Guard | Role::InvalidationPoint),
+            catches: entry.catches(),
+            defers_interrupts: entry.defers_interrupts(),
+            is_in_unguarded_loop: entry.role() == Role::Poll && entry.name() == UNGUARDED_LOOP,
             allocas: entry.allocas().collect(),
             target,
             runtime_function: entry.name().into(),

@@ -1,5 +1,7 @@
 //! From a return address to the frame's layout. Built per function, on first use.
 
+use std::num::NonZeroUsize;
+
 use stackmap_parser::Record;
 use stackmap_parser::sites::SiteKind;
 
@@ -9,7 +11,7 @@ use super::{Function, Module, SiteDescription};
 use crate::arch;
 use crate::error::{Error, Result, bail, error};
 use crate::ids::{ReturnAddress, SiteIndex};
-use crate::image::{Cfi, Rule, UNREAD_EXTENSIONS};
+use crate::image::{Cfi, LandingPads, Rule, UNREAD_EXTENSIONS};
 
 pub(super) struct IndexEntry {
     resume_offset: u32,
@@ -27,6 +29,8 @@ pub(crate) struct Safepoint {
     pub(crate) module: &'static Module,
     pub(crate) resume: ReturnAddress,
     pub(crate) site: Option<SiteIndex>,
+    /// Where a throw goes, if the call catches.
+    pub(crate) landing_pad: Option<NonZeroUsize>,
     recorded: Option<Recorded>,
 }
 
@@ -78,8 +82,15 @@ impl Module {
     /// # Safety
     /// The result is not used once the module is gone.
     pub(crate) unsafe fn safepoint_at(&self, resume: ReturnAddress) -> Result<Safepoint> {
+        let mut landing_pad = None;
         let (layout, recorded) = match self.entry_at(resume)? {
-            Some((function, entry)) => (entry.layout, Some(self.recorded(function, entry)?)),
+            Some((function, entry)) => {
+                let recorded = self.recorded(function, entry)?;
+                if self.description(recorded.description).catches {
+                    landing_pad = self.landing_pad(function, resume)?;
+                }
+                (entry.layout, Some(recorded))
+            }
             None => {
                 let call = resume.in_call();
                 let rule = self.rules(call, [call].into_iter())?.remove(0);
@@ -89,7 +100,32 @@ impl Module {
         let layout = std::ptr::from_ref(self.layouts.lock().get(layout));
         // SAFETY: the module keeps its layouts, and the caller promises not to outlive the module.
         let (layout, module) = unsafe { (&*layout, &*std::ptr::from_ref(self)) };
-        Ok(Safepoint { layout, module, resume, site: self.site_returning_to(resume), recorded })
+        let site = self.site_returning_to(resume);
+        Ok(Safepoint { layout, module, resume, site, landing_pad, recorded })
+    }
+
+    fn landing_pad(
+        &self,
+        function: &Function,
+        resume: ReturnAddress,
+    ) -> Result<Option<NonZeroUsize>> {
+        let start = function.code.start;
+        let about = |error: Error| error.about(self.name_of(start));
+        let pads = match function.landing_pads.get() {
+            Some(pads) => pads,
+            None => {
+                let extent = self.extent_at(start).expect("its rules were read");
+                let table = Cfi::new(self.image.eh_frame).exception_table(extent.entry);
+                let pads = LandingPads::read(&self.image, table.map_err(about)?.unwrap_or(0));
+                let pads = pads.map_err(about)?;
+                function.landing_pads.get_or_init(|| pads.into())
+            }
+        };
+        let offset = pads.of_call_at(resume.in_call() - start);
+        let Some(offset) = offset.filter(|&offset| offset < function.code.len()) else {
+            return Err(about(error!(BadCode, "its call at {resume} has lost its landing pad")));
+        };
+        Ok(NonZeroUsize::new(start + offset))
     }
 
     fn entry_at(&self, resume: ReturnAddress) -> Result<Option<(&Function, &IndexEntry)>> {

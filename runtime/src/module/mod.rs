@@ -15,6 +15,7 @@ mod thunk;
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
@@ -26,7 +27,7 @@ use crate::arch::Registers;
 use crate::error::{Error, Result, bail};
 use crate::function::Liveness;
 use crate::ids::{ModuleId, SiteIndex, SiteKey};
-use crate::image::{Cfi, Extent, Image};
+use crate::image::{Cfi, Extent, Image, LandingPads};
 use crate::os::FrameEntry;
 use catalog::Catalog;
 pub(crate) use catalog::Describe;
@@ -36,7 +37,7 @@ pub(crate) use index::Safepoint;
 pub(crate) use layout::Slot;
 pub(crate) use prepare::{Callee, EmptyCache, Prepared, Preparer, RuntimeFunction};
 pub(crate) use registry::{Registry, RegistryGuard};
-pub(crate) use sites::SiteInfo;
+pub(crate) use sites::{Saving, SiteInfo};
 pub(crate) use thunk::{HookOwner, Thunk, Thunks, place, thunk_code};
 
 /// What a frame can leave its module's code to ask of the VM.
@@ -47,6 +48,19 @@ pub(crate) enum Request {
     InvalidationPoint,
     /// A call has returned to invalidated code.
     Return,
+    /// A throw has reached invalidated code. The reference is in the result's register.
+    Throw,
+    StackOverflow,
+}
+
+/// What a frame does once its exit is over.
+#[derive(Clone, Copy)]
+#[must_use]
+pub(crate) enum Ending {
+    /// Whatever its saved registers now say.
+    Resume,
+    /// Its call throws this reference.
+    Throw(u64),
 }
 
 /// The VM's closures for one module, whose arguments are made by the folders above this one.
@@ -60,7 +74,7 @@ pub(crate) trait Handlers: Send + Sync {
         request: Request,
         at: &Safepoint,
         registers: *mut Registers,
-    ) -> Result<()>;
+    ) -> Result<Ending>;
 }
 
 pub(crate) struct Module {
@@ -68,6 +82,8 @@ pub(crate) struct Module {
     pub(crate) this: Weak<Module>,
     /// Ended, under the writer lock, when the code may no longer be entered.
     pub(crate) liveness: Arc<Liveness>,
+    /// Set during a pause. Its frames then deoptimize where they can.
+    pub(crate) is_invalidated: AtomicBool,
     /// In order of address.
     pub(crate) sites: Box<[SiteInfo]>,
     pub(crate) handlers: Box<dyn Handlers>,
@@ -86,6 +102,7 @@ struct Function {
     table: usize,
     records: stackmap_parser::Function<'static>,
     index: OnceLock<Box<[index::IndexEntry]>>,
+    landing_pads: OnceLock<Box<LandingPads>>,
 }
 
 impl Module {
@@ -100,6 +117,7 @@ impl Module {
             id: ModuleId::unique(),
             this: Weak::new(),
             liveness: Arc::default(),
+            is_invalidated: AtomicBool::new(false),
             sites: Box::default(),
             handlers,
             catalog: Catalog::new(&image, describe)?,
@@ -136,7 +154,8 @@ impl Module {
         for (table, stack_maps) in self.catalog.tables().enumerate() {
             for records in stack_maps.functions() {
                 let code = self.code_of_function(records.address() as usize)?;
-                functions.push(Function { code, table, records, index: OnceLock::new() });
+                let (index, landing_pads) = Default::default();
+                functions.push(Function { code, table, records, index, landing_pads });
             }
         }
         functions.sort_by_key(|function| function.code.start);
@@ -262,6 +281,11 @@ impl Module {
     /// The poll words that its site tables name.
     pub(crate) fn poll_words(&self) -> &[usize] {
         &self.catalog.poll_words
+    }
+
+    /// The pairs of words that its stack checks read.
+    pub(crate) fn stack_limits(&self) -> &[usize] {
+        &self.catalog.stack_limits
     }
 
     pub(crate) fn site_name(&self, site: &SiteInfo) -> String {

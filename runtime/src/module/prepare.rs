@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use stackmap_parser::sites::{Convention, Role, ValueType};
+use stackmap_parser::sites::{Convention, Role, STACK_CHECK, THROW, ValueType};
 use stackmap_patcher::{
     self as patcher, Block, CodeSpace, OpenPages, PatchSite, Reach, SiteSpec, Text, host,
 };
 
-use super::{Module, SiteDescription, SiteInfo, Thunk, Thunks, place};
-use crate::arch;
+use super::{Module, Saving, SiteDescription, SiteInfo, Thunk, Thunks, place};
+use crate::arch::{self, Trampoline};
 use crate::error::{Error, Result, bail};
 use crate::value::reference_count;
 
@@ -25,6 +25,8 @@ pub(crate) struct Preparer<'a> {
 /// What a runtime call is bound to.
 pub(crate) struct Callee {
     pub(crate) address: usize,
+    /// The same, for a call that has nothing in a vector register.
+    pub(crate) address_for_integers: usize,
     pub(crate) function: Option<Arc<dyn RuntimeFunction>>,
 }
 
@@ -34,7 +36,12 @@ pub(crate) trait RuntimeFunction: Send + Sync {
 
     /// A way in for calls with these arguments, which begin with the parameters. The references
     /// among all of them are roots.
-    fn thunk(self: Arc<Self>, space: &CodeSpace, arguments: &[ValueType]) -> Result<Thunk>;
+    fn thunk(
+        self: Arc<Self>,
+        space: &CodeSpace,
+        trampoline: Trampoline,
+        arguments: &[ValueType],
+    ) -> Result<Thunk>;
 }
 
 /// A site that is laid out for a cache, with its gate closed.
@@ -169,15 +176,33 @@ impl Preparer<'_> {
             Role::InvalidationPoint => Purpose::InvalidationPoint,
             Role::Guard if site.bytes.is_empty() => Purpose::Nothing,
             Role::Guard => Purpose::Call(self.thunks.guard),
+            Role::Poll if description.defers_interrupts => {
+                Purpose::Call(self.thunks.poll_without_interrupts)
+            }
             Role::Poll => Purpose::Call(self.thunks.poll),
-            Role::RuntimeCall => Purpose::Call(self.bind_runtime_call(description, prepared)?),
+            Role::RuntimeCall => {
+                Purpose::Call(self.bind_runtime_call(site, description, prepared)?)
+            }
             _ if description.is_cache() => self.purpose_of_cache(site, description)?,
             _ => Purpose::Nothing,
         })
     }
 
-    fn bind_runtime_call(&self, call: &SiteDescription, prepared: &mut Prepared) -> Result<usize> {
+    fn bind_runtime_call(
+        &self,
+        site: &SiteInfo,
+        call: &SiteDescription,
+        prepared: &mut Prepared,
+    ) -> Result<usize> {
         let name = &call.runtime_function;
+        match &**name {
+            THROW => {
+                return check_runtime_call(call, &[ValueType::Reference])
+                    .map(|()| self.thunks.throw);
+            }
+            STACK_CHECK => return check_runtime_call(call, &[]).map(|()| self.thunks.stack_check),
+            _ => {}
+        }
         let Some(callee) = (self.callee_named)(name) else {
             bail!(
                 Symbol,
@@ -189,10 +214,15 @@ impl Preparer<'_> {
         let listed = function.parameters().len();
         let last_reference = call.arguments.iter().rposition(|&ty| reference_count(ty) > 0);
         let Some(last) = last_reference.filter(|&last| last >= listed) else {
-            return Ok(callee.address);
+            let has_only_integers = site.saving == Saving::None;
+            return Ok(if has_only_integers {
+                callee.address_for_integers
+            } else {
+                callee.address
+            });
         };
         let arguments = [function.parameters(), &call.arguments[listed..=last]].concat();
-        let thunk = function.thunk(self.space, &arguments)?;
+        let thunk = function.thunk(self.space, arch::leave_by_call, &arguments)?;
         let address = thunk.addresses().start;
         prepared.thunks.push(thunk);
         Ok(address)
@@ -216,8 +246,12 @@ impl Preparer<'_> {
         let fallback = match site.target {
             Some(target) => target,
             None if !is_miss => arch::just_return as extern "C" fn() as usize,
-            None if site.keeps_all_registers => self.thunks.miss_keeping_all,
-            None => self.thunks.miss,
+            None => match site.saving {
+                Saving::None => self.thunks.miss_with_integers,
+                Saving::Arguments => self.thunks.miss,
+                Saving::Narrow => self.thunks.miss_keeping_narrow,
+                Saving::All => self.thunks.miss_keeping_all,
+            },
         };
         Ok(Purpose::Cache { fallback, is_miss })
     }

@@ -14,6 +14,16 @@ use crate::error::{Result, bail, error};
 use crate::ids::ReturnAddress;
 use crate::value::{byte_size, is_vector, reference_count};
 
+/// Which vector registers the way out of a site has to save.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Saving {
+    None,
+    Arguments,
+    /// Every one that a convention may keep. The site's own values are narrow, and in low registers.
+    Narrow,
+    All,
+}
+
 /// A record that is more than an ordinary call.
 pub(crate) struct SiteInfo {
     pub(crate) id: u64,
@@ -26,8 +36,9 @@ pub(crate) struct SiteInfo {
     pub(crate) arguments: Box<[Located]>,
     pub(crate) result: Option<Location>,
     pub(crate) target: Option<usize>,
-    /// Whether a miss has to save all of the vector registers.
-    pub(crate) keeps_all_registers: bool,
+    pub(crate) saving: Saving,
+    /// A reference is among the arguments that cannot be located.
+    pub(crate) hides_references: bool,
     /// A general register that holds nothing on entry.
     spare: Option<u16>,
     /// Misses, or deoptimizations.
@@ -135,7 +146,8 @@ impl SiteInfo {
         let on_entry = values.clone().chain(arguments.iter().map(|argument| argument.location));
         let is_used =
             |register: u16| on_entry.clone().any(|location| base_of(location) == Some(register));
-        let is_whole = arguments.len() == description.arguments.len();
+        let unlocated = &description.arguments[arguments.len()..];
+        let is_whole = unlocated.is_empty();
         let spare = match description.convention {
             Convention::C => Some(arch::SPARE_IN_C_CALLS),
             _ => result.and_then(register_of).filter(|&register| arch::is_general(register)),
@@ -149,9 +161,8 @@ impl SiteInfo {
                 .resume_offset(record.offset() as usize)
                 .map(|offset| ReturnAddress(start + offset)),
             description: index,
-            keeps_all_registers: description.convention != Convention::C
-                || !is_whole
-                || values.filter_map(base_of).any(arch::is_vector),
+            saving: saving_of(description, &arguments, result, values),
+            hides_references: unlocated.iter().any(|&ty| reference_count(ty) > 0),
             spare: spare.filter(|&register| is_whole && !is_used(register)),
             arguments,
             result,
@@ -187,10 +198,36 @@ impl SiteInfo {
             may_call: description.convention != Convention::AnyReg,
         }
     }
+}
 
-    /// Whether a reference is among the arguments that cannot be located.
-    pub(crate) fn hides_references(&self, description: &SiteDescription) -> bool {
-        description.arguments[self.arguments.len()..].iter().any(|&ty| reference_count(ty) > 0)
+fn saving_of(
+    description: &SiteDescription,
+    arguments: &[Located],
+    result: Option<Location>,
+    values: impl Iterator<Item = Location> + Clone,
+) -> Saving {
+    let in_a_vector = |location: &Location| base_of(*location).is_some_and(arch::is_vector);
+    let operands = arguments.iter().map(|argument| argument.location);
+    let is_whole = arguments.len() == description.arguments.len();
+    let is_plain_call =
+        description.convention == Convention::C && !values.clone().any(|it| in_a_vector(&it));
+    if is_whole && is_plain_call {
+        return if operands.into_iter().any(|it| in_a_vector(&it)) {
+            Saving::Arguments
+        } else {
+            Saving::None
+        };
+    }
+    let low_registers = arch::FIRST_VECTOR..arch::FIRST_VECTOR + 16;
+    let is_narrow = |location: Location| {
+        location.size <= 16 && base_of(location).is_some_and(|it| low_registers.contains(&it))
+    };
+    let has_wide_result = description.result.is_some() && result.is_none();
+    let mut in_vectors = operands.chain(result).chain(values).filter(in_a_vector);
+    if is_whole && !has_wide_result && in_vectors.all(is_narrow) {
+        Saving::Narrow
+    } else {
+        Saving::All
     }
 }
 

@@ -12,7 +12,12 @@ use crate::error::{Error, Result};
 #[derive(Debug)]
 pub(crate) struct Thunks {
     pub(crate) miss: usize,
+    pub(crate) miss_with_integers: usize,
+    pub(crate) miss_keeping_narrow: usize,
     pub(crate) miss_keeping_all: usize,
+    pub(crate) throw: usize,
+    pub(crate) stack_check: usize,
+    pub(crate) poll_without_interrupts: usize,
     pub(crate) redirect: usize,
     pub(crate) poll: usize,
     pub(crate) guard: usize,

@@ -14,7 +14,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) use gdb::GdbRegistration;
 pub(crate) use libcalls::library_call;
 pub(crate) use linker::{Mapped, MappedFile, Segment, guarded_code, mappings};
-pub(crate) use process::{ExitHook, ForkHandlers, may_grow_to, open_own_file};
+pub(crate) use process::{
+    ExitHook, ForkHandlers, may_grow_to, open_own_file, stack_of_this_thread,
+};
 pub(crate) use unwinder::{FrameEntry, UnwindRegistration};
 
 /// Held while GDB's or the unwinder's list of code changes, and across a `fork`. Otherwise the child

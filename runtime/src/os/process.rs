@@ -90,3 +90,18 @@ pub(crate) fn may_grow_to(len: u64) -> bool {
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
     len <= limit.rlim_cur
 }
+
+/// The addresses that the current thread's own stack may grow to.
+pub(crate) fn stack_of_this_thread() -> Option<std::ops::Range<usize>> {
+    let mut attributes = std::mem::MaybeUninit::uninit();
+    let (mut start, mut len) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are used only if the first call has filled them in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
+            return None;
+        }
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut len);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Some(start.addr()..start.addr() + len)
+}

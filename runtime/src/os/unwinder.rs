@@ -9,6 +9,7 @@
 //! The first exists because libgcc before 13 keeps what is registered in a list, which every unwind
 //! in the process searches under one lock. Which applies is found out by trying each.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ops::Range;
@@ -47,12 +48,25 @@ pub(crate) struct FrameEntry {
 
 /// By the function's start.
 type Index = BTreeMap<usize, FrameEntry>;
-pub(super) type IndexGuard = RwLockWriteGuard<'static, Index>;
+
+pub(super) struct IndexGuard(RwLockWriteGuard<'static, Index>);
+
+thread_local! {
+    /// A heap profiler may unwind from an allocation that is made with the index locked.
+    static HAS_INDEX: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Drop for IndexGuard {
+    fn drop(&mut self) {
+        HAS_INDEX.set(false);
+    }
+}
 
 static INDEX: RwLock<Index> = RwLock::new(BTreeMap::new());
 
 pub(super) fn lock_index() -> IndexGuard {
-    INDEX.write().unwrap_or_else(PoisonError::into_inner)
+    HAS_INDEX.set(true);
+    IndexGuard(INDEX.write().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// What libgcc wants to know beside an entry.
@@ -76,6 +90,9 @@ unsafe extern "C" fn find_entry(address: usize, bases: *mut Bases) -> *const u8 
         if !entry.is_null() {
             return entry;
         }
+    }
+    if HAS_INDEX.get() {
+        return null();
     }
     let index = INDEX.read().unwrap_or_else(PoisonError::into_inner);
     let nearest = index.range(..=address).next_back().map(|(_, entry)| entry);
@@ -131,7 +148,9 @@ impl UnwindRegistration {
         let addresses: Box<[usize]> = match method {
             Method::OurIndex => {
                 let entries = Vec::from_iter(entries);
-                lock_index().extend(entries.iter().map(|entry| (entry.code.start, entry.clone())));
+                lock_index()
+                    .0
+                    .extend(entries.iter().map(|entry| (entry.code.start, entry.clone())));
                 return Self {
                     method,
                     addresses: entries.iter().map(|it| it.code.start).collect(),
@@ -154,7 +173,7 @@ impl Drop for UnwindRegistration {
         if self.method == Method::OurIndex {
             let mut index = lock_index();
             for start in &self.addresses {
-                index.remove(start);
+                index.0.remove(start);
             }
             return;
         }

@@ -2,7 +2,7 @@
 
 use std::thread::ThreadId;
 
-use super::{Stack, Values, Walked, Walker};
+use super::{Chain, Values, Walked, Walker};
 use crate::error::Result;
 
 /// A managed frame on a stack that is standing still.
@@ -13,7 +13,7 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    /// The thread whose stack it is on.
+    /// The thread whose stack it is on. For a suspended stack, it is the thread that is looking.
     pub fn thread(&self) -> ThreadId {
         self.thread
     }
@@ -57,26 +57,28 @@ impl Frame<'_> {
 }
 
 impl Walker<'_> {
-    /// Shows a VM every managed frame of a stack, newest first.
+    /// Shows a VM the managed frames of some stacks, newest first, until it finds something.
     ///
     /// # Safety
-    /// As [`Self::walk`], even while `visit` runs.
+    /// As [`Self::walk`] for each stack, even while `visit` runs.
     #[inline]
-    pub(crate) unsafe fn visit_frames(
+    pub(crate) unsafe fn search_frames<'s, T>(
         &mut self,
-        stack: &Stack,
+        stacks: impl Iterator<Item = &'s Chain>,
         thread: ThreadId,
-        mut visit: impl FnMut(&Frame<'_>),
-    ) -> Result<()> {
+        mut visit: impl FnMut(&Frame<'_>) -> Option<T>,
+    ) -> Result<Option<T>> {
         // SAFETY: the caller's promise.
-        unsafe {
-            for (activation, exit) in stack.exits().enumerate() {
-                self.walk_from(stack, exit, |walked| {
-                    visit(&Frame { walked, thread, activation });
-                    Ok(())
-                })?;
+        let exits =
+            stacks.flat_map(|stack| unsafe { stack.exits() }.map(move |exit| (stack, exit)));
+        for (activation, (stack, exit)) in exits.enumerate() {
+            let show = |walked: &Walked<'_>| Ok(visit(&Frame { walked, thread, activation }));
+            // SAFETY: the caller's promise.
+            let found = unsafe { self.search_from(stack, exit, show) }?;
+            if found.is_some() {
+                return Ok(found);
             }
         }
-        Ok(())
+        Ok(None)
     }
 }

@@ -8,15 +8,18 @@
 //!     |     native frames    never unwound
 //!     |     Entry            its `outer_exit` leads to the managed frames above
 //!     v     managed frames
-//!   newer   Exit             Stack::newest_exit
+//!   newer   Exit             Chain::newest_exit
 //! ```
 //!
 //! Invariants: only the thread that runs on a stack pushes and pops, and it does so in order. Any
 //! other thread reads the stack only while that one is stopped, and the handshake orders the two.
 
 mod cursor;
+mod diversion;
 mod frame;
 mod roots;
+mod tenancy;
+mod throw;
 mod values;
 mod walk;
 mod walk_cache;
@@ -28,14 +31,19 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use stackmap_parser::LocationKind;
+use stackmap_parser::sites::ValueType;
 
 use crate::arch::{self, EntryBlock, Located, Registers};
-use crate::error::Error;
-use crate::ids::ReturnAddress;
+use crate::error::{Error, fatal};
+use crate::ids::{ReturnAddress, StackId};
 pub(crate) use cursor::{Cursor, FrameRegisters};
+pub(crate) use diversion::Diversions;
 pub use frame::Frame;
 pub(crate) use roots::RootBuffers;
 pub use roots::{Root, RootSet};
+pub(crate) use tenancy::{Obstacle, Tenancy};
+pub(crate) use throw::Landing;
 pub use values::Values;
 pub(crate) use walk::{Walked, Walker};
 use walk_cache::Known;
@@ -43,7 +51,7 @@ pub(crate) use walk_cache::WalkCache;
 
 /// The chain of entries and exits on one stack.
 #[derive(Default)]
-pub(crate) struct Stack {
+pub(crate) struct Chain {
     newest_entry: AtomicPtr<Entry>,
     /// Null while managed code runs, or if there is none on the stack.
     newest_exit: AtomicPtr<Exit>,
@@ -54,6 +62,13 @@ pub(crate) struct Stack {
     /// The true return address of each frame that will deoptimize when it is returned to, by the
     /// frame's stack pointer.
     diverted: Mutex<FxHashMap<usize, ReturnAddress>>,
+    /// While it is on a thread, the stack that the thread came from.
+    pub(crate) outer: AtomicPtr<Chain>,
+    /// Set unless it is a thread's own.
+    pub(crate) id: Option<StackId>,
+    pub(crate) tenancy: Tenancy,
+    /// Its frames are on their way out, and are no longer linked.
+    is_cut: AtomicBool,
 }
 
 /// A call from native code into managed code.
@@ -89,6 +104,9 @@ pub(crate) struct Purpose<'a> {
     pub(crate) hides_references: bool,
     /// The convention keeps argument registers across the call.
     pub(crate) preserves_operands: bool,
+    /// For each of the first few operands that is a whole general register, one more than its
+    /// offset among the saved ones. Otherwise zero.
+    pub(crate) words: [u8; 8],
 }
 
 impl<'a> Purpose<'a> {
@@ -100,21 +118,36 @@ impl<'a> Purpose<'a> {
             shown: operands.len(),
             hides_references: false,
             preserves_operands: false,
+            words: [0; 8],
         }
+    }
+
+    /// Makes its arguments quick to read. It is for a purpose that is kept for many calls.
+    pub(crate) fn indexed(mut self) -> Self {
+        for (word, operand) in self.words.iter_mut().zip(&self.operands[..self.shown]) {
+            let is_word =
+                matches!(operand.ty, ValueType::I64 | ValueType::Pointer | ValueType::Reference);
+            if let LocationKind::Register { register, .. } = operand.location.kind
+                && is_word
+            {
+                *word = 1 + Registers::offset_of_general(register) as u8;
+            }
+        }
+        self
     }
 }
 
 impl Exit {
     /// # Safety
-    /// A running trampoline saved the registers of `stack`'s newest frame. Both it and `purpose`
+    /// A running trampoline saved the registers of the entry's newest frame. Both it and `purpose`
     /// outlive the result.
     #[inline]
     pub(crate) unsafe fn new(
-        stack: &Stack,
+        entry: *const Entry,
         registers: *mut Registers,
         purpose: &Purpose<'_>,
     ) -> Self {
-        Self { registers, entry: stack.newest_entry(), purpose: std::ptr::from_ref(purpose).cast() }
+        Self { registers, entry, purpose: std::ptr::from_ref(purpose).cast() }
     }
 
     #[inline]
@@ -137,13 +170,23 @@ pub(crate) enum Reason {
 impl Entry {
     /// The next entry of `stack`.
     #[inline]
-    pub(crate) fn new(stack: &Stack, block: EntryBlock) -> Self {
+    pub(crate) fn new(stack: &Chain) -> Self {
         Self {
-            block: UnsafeCell::new(block),
+            block: UnsafeCell::new(EntryBlock::EMPTY),
             failure: Cell::new(None),
             outer_entry: stack.newest_entry.load(Ordering::Relaxed),
             outer_exit: stack.newest_exit.load(Ordering::Relaxed),
         }
+    }
+
+    /// The stack pointer at the call, above which there are none of its managed frames.
+    ///
+    /// # Safety
+    /// The call has been made.
+    #[inline]
+    pub(crate) unsafe fn sp(&self) -> usize {
+        // SAFETY: the way in wrote it, and nothing changes it afterwards.
+        unsafe { (*self.block.get()).sp.assume_init() }
     }
 
     #[inline]
@@ -152,7 +195,11 @@ impl Entry {
     }
 }
 
-impl Stack {
+impl Chain {
+    pub(crate) fn suspended(id: StackId) -> Self {
+        Self { id: Some(id), ..Self::default() }
+    }
+
     /// # Safety
     /// This thread runs on the stack, has just made the entry, and pops it before it moves or goes.
     #[inline]
@@ -163,6 +210,9 @@ impl Stack {
 
     #[inline]
     pub(crate) fn pop_entry(&self, entry: &Entry) {
+        if !std::ptr::eq(self.newest_entry(), entry) {
+            return self.check_is_cut();
+        }
         self.newest_exit.store(entry.outer_exit, Ordering::Relaxed);
         // Whoever sees that the stack has no entry may free the code that it ran.
         self.newest_entry.store(entry.outer_entry, Ordering::Release);
@@ -176,9 +226,44 @@ impl Stack {
         self.newest_exit.store(std::ptr::from_ref(exit).cast_mut(), Ordering::Relaxed);
     }
 
+    /// Returns whether the frames above it may go on.
     #[inline]
-    pub(crate) fn pop_exit(&self) {
+    #[must_use]
+    pub(crate) fn pop_exit(&self, exit: &Exit) -> bool {
+        let is_newest = std::ptr::eq(self.newest_exit.load(Ordering::Relaxed), exit);
+        if is_newest {
+            self.newest_exit.store(null_mut(), Ordering::Relaxed);
+        } else {
+            self.check_is_cut();
+        }
+        is_newest
+    }
+
+    /// The frames that were pushed since are on another stack, and are about to be lost.
+    #[cold]
+    fn check_is_cut(&self) {
+        if !self.is_cut() {
+            fatal(
+                "the thread switched stacks without telling the runtime, so roots would be lost; \
+                 use `Fiber`, or call `Mutator::enter_stack` and `leave_stack` at each switch",
+            );
+        }
+    }
+
+    /// Unlinks every frame, so that none is walked again and no managed one goes on.
+    pub(crate) fn cut(&self) {
+        self.is_cut.store(true, Ordering::Relaxed);
         self.newest_exit.store(null_mut(), Ordering::Relaxed);
+        self.newest_entry.store(null_mut(), Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_cut(&self) -> bool {
+        self.is_cut.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn is_lent(&self) -> bool {
+        self.is_lent.load(Ordering::Relaxed)
     }
 
     #[inline]
@@ -222,7 +307,7 @@ impl Stack {
     ///
     /// # Safety
     /// The frame is on this stack, which stands still, and the thunk calls [`Self::undivert`].
-    pub(crate) unsafe fn divert(&self, frame: &Cursor, thunk: usize) {
+    unsafe fn divert(&self, frame: &Cursor, thunk: usize) {
         self.diverted.lock().insert(frame.sp, frame.resume);
         let address = if frame.is_signed { arch::sign(thunk, frame.sp) } else { thunk };
         // SAFETY: the slot is in a frame that stands still.

@@ -4,14 +4,15 @@
 //! derived pointer's distance from its base is known before the base moves.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashSet;
 use stackmap_parser::LocationKind;
 use stackmap_parser::sites::SiteKind;
 
-use super::{Exit, FrameRegisters, Stack, Walked, Walker};
-use crate::error::{Error, ErrorKind, Result, bail};
+use super::{Chain, Exit, FrameRegisters, Walked, Walker};
+use crate::error::{Error, ErrorKind, Result, Thrown, bail};
 use crate::module::{Safepoint, Slot};
 use crate::value::reference_count;
 
@@ -43,7 +44,7 @@ impl Root<'_> {
     }
 }
 
-/// Every root of every thread. Dropping it updates the derived pointers.
+/// The roots of every thread, or of one suspended stack. Dropping it updates the derived pointers.
 ///
 /// The slice can be split among the threads of a parallel collector.
 pub struct RootSet<'a> {
@@ -85,12 +86,14 @@ struct Derived {
 pub(crate) struct RootBuffers {
     slots: Vec<*mut u64>,
     derived: Vec<Derived>,
+    /// Keeps the references in flight that are among the slots.
+    thrown: Vec<Arc<Thrown>>,
 }
 
 impl RootBuffers {
     /// # Safety
     /// The stack stands still until [`Self::finish`].
-    pub(crate) unsafe fn collect(&mut self, walker: &mut Walker<'_>, stack: &Stack) -> Result<()> {
+    pub(crate) unsafe fn collect(&mut self, walker: &mut Walker<'_>, stack: &Chain) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             for exit in stack.exits() {
@@ -160,6 +163,11 @@ impl RootBuffers {
         Ok(())
     }
 
+    pub(crate) fn add_thrown(&mut self, thrown: Arc<Thrown>) {
+        self.slots.push(thrown.reference.as_ptr());
+        self.thrown.push(thrown);
+    }
+
     /// For checked mode: a slot that is given twice would be moved twice.
     pub(crate) fn check(&self) -> Result<()> {
         let mut seen = FxHashSet::default();
@@ -174,6 +182,7 @@ impl RootBuffers {
     /// Moves each derived pointer with its base, and forgets the roots.
     pub(crate) fn finish(&mut self) {
         self.slots.clear();
+        self.thrown.clear();
         for Derived { slot, base, distance } in self.derived.drain(..) {
             // SAFETY: `collect`'s caller keeps the stacks still until now.
             unsafe {

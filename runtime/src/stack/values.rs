@@ -1,11 +1,9 @@
 //! A frame's arguments and live values.
 
-use std::sync::atomic::Ordering;
-
 use stackmap_parser::sites::{SiteKind, ValueType};
 use stackmap_parser::{Location, LocationKind, Record};
 
-use super::{FrameRegisters, Stack};
+use super::{Chain, FrameRegisters};
 use crate::arch::{self, Located};
 use crate::module::Safepoint;
 use crate::value::{Value, byte_size, is_vector, type_of_size};
@@ -18,7 +16,7 @@ pub struct Values<'a> {
     len: usize,
     registers: FrameRegisters,
     /// Set if the values can outlive the start of a blocking region on that stack.
-    lender: Option<&'a Stack>,
+    lender: Option<&'a Chain>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +32,7 @@ impl<'a> Values<'a> {
     pub(crate) unsafe fn listed(
         values: &'a [Located],
         registers: FrameRegisters,
-        lender: Option<&'a Stack>,
+        lender: Option<&'a Chain>,
     ) -> Self {
         Self { source: Source::Listed(values), len: values.len(), registers, lender }
     }
@@ -45,7 +43,7 @@ impl<'a> Values<'a> {
     pub(crate) unsafe fn recorded(
         at: &'a Safepoint,
         registers: FrameRegisters,
-        lender: Option<&'a Stack>,
+        lender: Option<&'a Chain>,
     ) -> Self {
         let readable = at.description().filter(|description| {
             description.kind == SiteKind::Statepoint || registers.is_newest()
@@ -65,6 +63,7 @@ impl<'a> Values<'a> {
     }
 
     /// How many there are.
+    #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
@@ -128,7 +127,7 @@ impl<'a> Values<'a> {
 
     #[inline(always)]
     fn locate(&self, index: usize) -> Option<Located> {
-        let is_lent = self.lender.is_some_and(|stack| stack.is_lent.load(Ordering::Relaxed));
+        let is_lent = self.lender.is_some_and(Chain::is_lent);
         assert!(!is_lent, "a frame's values cannot be read in a blocking region");
         if index >= self.len {
             return None;

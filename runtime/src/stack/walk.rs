@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut, with_exposed_provenance_mut};
 use std::sync::atomic::{Ordering, fence};
 
 use super::cursor::Homes;
-use super::{Cursor, Exit, FrameRegisters, Known, Reason, Stack, WalkCache};
+use super::{Chain, Cursor, Exit, FrameRegisters, Known, Reason, WalkCache};
 use crate::arch::{self, Registers};
 use crate::error::{Result, bail};
 use crate::ids::ReturnAddress;
@@ -66,7 +66,7 @@ impl Walker<'_> {
     #[inline]
     pub(crate) unsafe fn walk(
         &mut self,
-        stack: &Stack,
+        stack: &Chain,
         mut visit: impl FnMut(&Walked<'_>) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
@@ -80,15 +80,31 @@ impl Walker<'_> {
     #[inline]
     pub(crate) unsafe fn walk_from(
         &mut self,
-        stack: &Stack,
+        stack: &Chain,
         exit: &Exit,
         mut visit: impl FnMut(&Walked<'_>) -> Result<()>,
     ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.search_from(stack, exit, |frame| visit(frame).map(|()| None::<()>)) }
+            .map(drop)
+    }
+
+    /// As [`Self::walk_from`], until the visitor finds something.
+    ///
+    /// # Safety
+    /// As [`Self::walk_from`].
+    #[inline]
+    pub(super) unsafe fn search_from<T>(
+        &mut self,
+        stack: &Chain,
+        exit: &Exit,
+        mut visit: impl FnMut(&Walked<'_>) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
         self.cache.refresh(self.registry);
         // SAFETY: the caller's promise, for the exit, its entry and every frame between them. The
         // pointer to `known` is taken again after anything that may move it.
         unsafe {
-            let end = (*(*exit.entry).block.get()).sp;
+            let end = (*exit.entry).sp();
             let mut cursor = exit.newest_frame();
             let mut tracker = None;
             let mut saved = exit.registers;
@@ -109,7 +125,10 @@ impl Walker<'_> {
                 }
                 let registers = FrameRegisters::new(&cursor, saved, homes);
                 let (cache, known) = (&*self.cache, &*known);
-                visit(&Walked { cursor, registers, exit, is_diverted, cache, known })?;
+                let found = visit(&Walked { cursor, registers, exit, is_diverted, cache, known })?;
+                if found.is_some() {
+                    return Ok(found);
+                }
                 cursor = cursor.caller(known);
                 saved = null_mut();
             }
@@ -117,7 +136,7 @@ impl Walker<'_> {
                 bail!(UnknownFrame, "the unwind tables lead past the call into managed code");
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Enters a frame's true return address in the cache, and gives it.
@@ -127,7 +146,7 @@ impl Walker<'_> {
     #[cold]
     unsafe fn learn(
         &mut self,
-        stack: &Stack,
+        stack: &Chain,
         sp: usize,
         mut resume: ReturnAddress,
     ) -> Result<ReturnAddress> {
@@ -148,7 +167,7 @@ impl Walker<'_> {
     #[cold]
     unsafe fn track(
         &mut self,
-        stack: &Stack,
+        stack: &Chain,
         exit: &Exit,
         tracker: &mut Option<Tracker>,
         sp: usize,

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use scopeguard::defer;
 
-use super::{Core, Loaded, Phase, StubBody};
+use super::{Core, Loaded, StubBody};
+use crate::ids::ModuleId;
 
 #[derive(Default)]
 pub(super) struct Garbage {
@@ -31,6 +32,16 @@ impl Drop for Garbage {
 thread_local!(static DISPOSING_FOR: Cell<*const Core> = const { Cell::new(std::ptr::null()) });
 
 impl Core {
+    /// Drops one module now, if it is among the garbage. Returns whether this thread may be in the
+    /// middle of dropping it.
+    pub(crate) fn dispose_of_module(&self, id: ModuleId) -> bool {
+        let mut writer = self.lock();
+        let found = writer.garbage.modules.extract_if(.., |loaded| loaded.module.id == id).next();
+        drop(writer);
+        drop(found);
+        std::ptr::eq(DISPOSING_FOR.get(), self)
+    }
+
     /// Drops the garbage, unless there is a pause, whose end then does.
     pub(crate) fn dispose_of_garbage(&self) {
         // A closure may own code that is linked to a stub whose closure owns code, and so on. The
@@ -45,7 +56,7 @@ impl Core {
             if writer.garbage.is_empty() {
                 return;
             }
-            if let Some((_, Phase::Stopped)) = self.handshake.pause_in_progress() {
+            if self.handshake.pause_in_progress().is_some() {
                 return;
             }
             let garbage = std::mem::take(&mut writer.garbage);

@@ -9,18 +9,20 @@ mod handshake;
 mod modules;
 mod poll;
 mod retired;
+mod stack_limit;
+mod stacks;
 mod stubs;
 mod thread;
 mod writer;
 
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 // The handshake takes its lock from here, so that its model test can give it another.
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use stackmap_patcher::{CodeSpace, Patcher, Reach};
 
 use crate::cache::Caches;
-use crate::error::Result;
+use crate::error::{Error, Result, Thrown};
 use crate::function::Function;
 use crate::image::PerfMap;
 use crate::module::{Registry, RuntimeFunction, Thunk, Thunks};
@@ -28,7 +30,7 @@ use crate::options::Options;
 use crate::stack::{WalkCache, Walker};
 pub(crate) use handshake::{Admission, Handshake, PauseNumber, Phase, State as HandshakeState};
 pub(crate) use modules::{Loaded, Notices};
-pub(crate) use poll::PollRequest;
+pub(crate) use poll::{PollRequest, Requests};
 pub(crate) use retired::Sighting;
 pub(crate) use stubs::{Stub, StubBody, StubMemory};
 pub(crate) use thread::{Loan, Member, Stopped, Thread};
@@ -37,6 +39,7 @@ pub(crate) use writer::Writer;
 /// A runtime function.
 pub(crate) struct Defined {
     pub(crate) thunk: Thunk,
+    pub(crate) thunk_for_integers: Thunk,
     pub(crate) function: Arc<dyn RuntimeFunction>,
 }
 
@@ -46,8 +49,10 @@ pub(crate) struct Core {
     writer: Mutex<Writer>,
     pub(crate) registry: Registry,
     pub(crate) handshake: Handshake,
-    /// What the poll words hold.
-    poll: AtomicU32,
+    /// Changed under the writer lock, except that anyone may ask for an interrupt.
+    pub(crate) requests: Arc<Requests>,
+    /// How many pauses have invalidated code.
+    pub(crate) invalidations: AtomicU64,
     has_retired: AtomicBool,
     /// How often the VM has cleared caches.
     pub(crate) clears: AtomicU64,
@@ -65,14 +70,16 @@ impl Core {
         }
         let patcher = Patcher::new(space.clone(), options.barrier);
         let caches = Caches::new(options.polymorphic_limit, perf_map.clone());
-        let mut writer = Writer::new(patcher, caches);
+        let requests = Arc::<Requests>::default();
+        let mut writer = Writer::new(patcher, caches, requests.clone());
         // Most code can reach this one, so a load that fails leaves none behind.
         writer.poll_words.within(&space, &Reach::anywhere())?;
         Ok(Self {
             writer: writer.into(),
             registry: Registry::default(),
             handshake: Handshake::default(),
-            poll: AtomicU32::new(0),
+            requests,
+            invalidations: AtomicU64::new(0),
             has_retired: AtomicBool::new(false),
             clears: AtomicU64::new(0),
             options,
@@ -95,7 +102,7 @@ impl Core {
         self.has_retired.store(writer.retired.awaiting_sightings() > 0, Ordering::Relaxed);
         if writer.needs_tidying() {
             writer.postpone_tidying();
-            self.request_poll(&mut writer, PollRequest::Tidy, true);
+            self.requests.raise(PollRequest::Tidy);
         }
         result
     }
@@ -106,16 +113,32 @@ impl Core {
         self.has_retired.load(Ordering::Relaxed)
     }
 
-    /// Call it before running managed code.
+    /// Completes a thread's way into managed code, where its reader has said no.
+    #[cold]
+    pub(crate) fn let_in(&self, thread: &Thread) {
+        self.lock().patcher.let_in(&thread.reader);
+        if thread.is_interrupted.load(Ordering::SeqCst) {
+            self.requests.raise(PollRequest::Interrupt);
+        }
+    }
+
+    /// An error that keeps `reference` as a root.
+    #[cold]
+    pub(crate) fn exception(&self, reference: u64) -> Error {
+        let thrown = Arc::new(Thrown { reference: reference.into(), runtime: self.address() });
+        let mut writer = self.lock();
+        if writer.thrown.len() == writer.thrown.capacity() {
+            writer.thrown.retain(|thrown| thrown.strong_count() > 0);
+            let alive = writer.thrown.len();
+            writer.thrown.reserve(alive);
+        }
+        writer.thrown.push(Arc::downgrade(&thrown));
+        Error::from_thrown(thrown)
+    }
+
     #[inline]
-    pub(crate) fn enter_code(&self, thread: &Thread) {
-        #[cold]
-        fn ask(core: &Core, thread: &Thread) {
-            core.lock().patcher.let_in(&thread.reader);
-        }
-        if !thread.reader.enter() {
-            ask(self, thread);
-        }
+    pub(crate) fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 
     /// The same function, as a handle that knows when it has gone, if it is in a module or a stub.

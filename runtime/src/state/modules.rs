@@ -18,7 +18,6 @@ pub(crate) struct Loaded {
     pub(crate) prepared: Prepared,
     _notices: Notices,
     pub(crate) module: Arc<Module>,
-    pub(crate) is_invalidated: bool,
     pub(crate) assumptions: Vec<AssumptionId>,
     /// The modules that it was linked to, and so keeps.
     uses: FxHashSet<ModuleId>,
@@ -28,6 +27,8 @@ pub(crate) struct Loaded {
     callees: FxHashSet<ModuleId>,
     /// The lazy stubs that it was linked to.
     stubs: Vec<Arc<Stub>>,
+    /// It goes last, which tells that the module's destructors have run.
+    pub(crate) remains: Arc<()>,
 }
 
 /// What others have been told about a module.
@@ -42,13 +43,13 @@ impl Loaded {
             prepared,
             _notices: notices,
             module,
-            is_invalidated: false,
             assumptions: Vec::new(),
             uses: FxHashSet::default(),
             users: 0,
             callers: FxHashSet::default(),
             callees: FxHashSet::default(),
             stubs: Vec::new(),
+            remains: Arc::default(),
         }
     }
 
@@ -93,6 +94,7 @@ impl Writer {
             self.dependents.entry(assumption).or_default().insert(id);
         }
         self.poll_words.add_module(id, loaded.module.poll_words());
+        self.stack_limit.tell(&loaded.module);
         self.patch(|caches, batch| caches.add_module(id, sites, batch));
         registry.insert(&loaded.module);
         self.modules.insert(id, loaded);
@@ -115,7 +117,8 @@ impl Writer {
     /// Frees the retired modules that the sightings show to have no frame, and that no remaining
     /// module is linked to. They go to the garbage.
     pub(crate) fn free_unused(&mut self, registry: &Registry) {
-        let oldest = self.members.iter().map(|member| member.sighting.after).min();
+        let of_threads = self.members.iter().map(|member| member.sighting.after);
+        let oldest = of_threads.chain(self.stacks.oldest_sighting()).min();
         let mut candidates =
             self.retired.take_newly_frameless(oldest.unwrap_or(self.retired.count()));
         while let Some(id) = candidates.pop() {

@@ -1,12 +1,12 @@
 //! The words that compiled code polls, and the requests that they hold.
 
 use std::ptr::with_exposed_provenance;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering::*};
 
 use rustc_hash::FxHashMap;
 use stackmap_patcher::{Block, CodeSpace, Reach};
 
-use super::{Core, Writer};
 use crate::error::{Error, Result};
 use crate::ids::ModuleId;
 
@@ -15,11 +15,78 @@ use crate::ids::ModuleId;
 pub(crate) enum PollRequest {
     Stop = 1,
     Tidy = 2,
+    Interrupt = 4,
 }
 
+/// The part that needs no lock, so that a signal handler can make a request.
 #[derive(Default)]
+pub(crate) struct Requests {
+    /// What the poll words hold.
+    bits: AtomicU32,
+    /// Their addresses. An old list is dropped once nobody is using any.
+    words: AtomicPtr<Vec<usize>>,
+    users: AtomicUsize,
+}
+
+impl Requests {
+    #[inline]
+    pub(crate) fn any(&self) -> bool {
+        self.bits.load(Relaxed) != 0
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, request: PollRequest) -> bool {
+        self.bits.load(Relaxed) & request as u32 != 0
+    }
+
+    pub(crate) fn raise(&self, request: PollRequest) {
+        self.change(|word| word.fetch_or(request as u32, SeqCst));
+    }
+
+    /// A `raise` in progress may leave its bit in some words. So after withdrawing an interrupt, do
+    /// it again at each poll that finds nothing to do.
+    pub(crate) fn withdraw(&self, request: PollRequest) {
+        self.change(|word| word.fetch_and(!(request as u32), SeqCst));
+    }
+
+    fn change(&self, change: impl Fn(&AtomicU32) -> u32) {
+        change(&self.bits);
+        self.users.fetch_add(1, SeqCst);
+        // SAFETY: the list is not dropped, nor its words unmapped, while it has a user.
+        for &address in unsafe { self.words.load(SeqCst).as_ref() }.into_iter().flatten() {
+            // SAFETY: as above.
+            change(unsafe { word_at(address) });
+        }
+        self.users.fetch_sub(1, SeqCst);
+    }
+
+    fn replace_words(&self, new: *mut Vec<usize>) {
+        let old = self.words.swap(new, SeqCst);
+        while self.users.load(SeqCst) > 0 {
+            std::thread::yield_now();
+        }
+        if !old.is_null() {
+            // SAFETY: it came from `Box::into_raw`, and its last user has finished.
+            drop(unsafe { Box::from_raw(old) });
+        }
+    }
+
+    /// For the child of a `fork`.
+    pub(crate) fn forget_other_threads(&self) {
+        self.users.store(0, SeqCst);
+    }
+}
+
+/// # Safety
+/// It is the address of a poll word that is mapped.
+unsafe fn word_at<'a>(address: usize) -> &'a AtomicU32 {
+    // SAFETY: a poll word is aligned and writable.
+    unsafe { &*with_exposed_provenance(address) }
+}
+
+/// The part that the writer lock guards.
 pub(crate) struct PollWords {
-    value: u32,
+    requests: Arc<Requests>,
     /// For our own code: one within reach of each module that polls.
     own: Vec<Block>,
     /// Those in code that someone else mapped.
@@ -27,6 +94,10 @@ pub(crate) struct PollWords {
 }
 
 impl PollWords {
+    pub(super) fn new(requests: Arc<Requests>) -> Self {
+        Self { requests, own: Vec::new(), foreign: FxHashMap::default() }
+    }
+
     /// The address of a poll word within `reach`, made if there is none.
     pub(crate) fn within(&mut self, space: &CodeSpace, reach: &Reach) -> Result<usize> {
         if let Some(word) = self.own.iter().find(|word| reach.covers(word.text().addresses())) {
@@ -36,53 +107,42 @@ impl PollWords {
         let word = space.data(128, 128, reach).map_err(Error::from_patcher)?;
         let address = word.start();
         self.own.push(word);
-        store(address, self.value);
+        self.publish(&[address]);
         Ok(address)
     }
 
     pub(super) fn add_module(&mut self, module: ModuleId, words: &[usize]) {
-        if words.is_empty() {
-            return;
+        if !words.is_empty() {
+            self.foreign.insert(module, words.into());
+            self.publish(words);
         }
-        words.iter().for_each(|&word| store(word, self.value));
-        self.foreign.insert(module, words.into());
     }
 
     /// Leaves the module's words as they were before it was registered.
     pub(super) fn remove_module(&mut self, module: ModuleId) {
-        for word in self.foreign.remove(&module).unwrap_or_default() {
-            store(word, 0);
+        let Some(words) = self.foreign.remove(&module) else { return };
+        self.publish(&[]);
+        // A JIT may have resolved several modules' words to one.
+        let is_shared = |word: &usize| self.foreign.values().flatten().any(|other| other == word);
+        for word in words.into_iter().filter(|word| !is_shared(word)) {
+            // SAFETY: the module is mapped until it has been freed.
+            unsafe { word_at(word) }.store(0, SeqCst);
         }
     }
 
-    fn broadcast(&mut self, value: u32) {
-        self.value = value;
+    fn publish(&self, added: &[usize]) {
         let foreign = self.foreign.values().flatten().copied();
-        for word in self.own.iter().map(Block::start).chain(foreign) {
-            store(word, value);
+        let all = self.own.iter().map(Block::start).chain(foreign).collect();
+        self.requests.replace_words(Box::into_raw(Box::new(all)));
+        for &word in added {
+            // SAFETY: it has just been listed.
+            unsafe { word_at(word) }.fetch_or(self.requests.bits.load(SeqCst), SeqCst);
         }
     }
 }
 
-fn store(word: usize, value: u32) {
-    // SAFETY: a poll word is aligned and writable, and is listed only while its memory is mapped.
-    unsafe { &*with_exposed_provenance::<AtomicU32>(word) }.store(value, Ordering::Relaxed);
-}
-
-impl Core {
-    pub(crate) fn request_poll(&self, writer: &mut Writer, request: PollRequest, is_wanted: bool) {
-        let others = writer.poll_words.value & !(request as u32);
-        let value = if is_wanted { others | request as u32 } else { others };
-        self.poll.store(value, Ordering::Relaxed);
-        writer.poll_words.broadcast(value);
-    }
-
-    #[inline]
-    pub(crate) fn has_poll_requests(&self) -> bool {
-        self.poll.load(Ordering::Relaxed) != 0
-    }
-
-    pub(crate) fn is_requested(&self, request: PollRequest) -> bool {
-        self.poll.load(Ordering::Relaxed) & request as u32 != 0
+impl Drop for PollWords {
+    fn drop(&mut self) {
+        self.requests.replace_words(std::ptr::null_mut());
     }
 }

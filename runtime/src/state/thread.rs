@@ -1,18 +1,22 @@
 //! What other threads may know about an attached thread.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::ThreadId;
 
 use stackmap_patcher::Reader;
 
 use super::Sighting;
-use crate::stack::Stack;
+use crate::stack::Chain;
 
 pub(crate) struct Thread {
     pub(crate) id: ThreadId,
     pub(crate) reader: Arc<Reader>,
-    pub(crate) stack: Stack,
+    pub(crate) own_stack: Arc<Chain>,
+    /// The stack that it runs on. Each leads to the one that it was entered from.
+    pub(crate) current_stack: AtomicPtr<Chain>,
+    /// An interrupt is waiting for it.
+    pub(crate) is_interrupted: AtomicBool,
     /// Retired code waits for it, so it should say when its outermost call returns.
     pub(crate) is_awaited: AtomicBool,
     loan: Mutex<Loan>,
@@ -36,13 +40,32 @@ pub(crate) struct Member {
 
 impl Thread {
     pub(crate) fn current(reader: Arc<Reader>) -> Self {
+        let own_stack = Arc::<Chain>::default();
         Self {
             id: std::thread::current().id(),
             reader,
-            stack: Stack::default(),
+            current_stack: AtomicPtr::new(Arc::as_ptr(&own_stack).cast_mut()),
+            own_stack,
+            is_interrupted: AtomicBool::new(false),
             is_awaited: AtomicBool::new(false),
             loan: Mutex::new(Loan::NotLent),
         }
+    }
+
+    /// Any thread may ask.
+    pub(crate) fn may_have_frames(&self) -> bool {
+        let is_at_home = std::ptr::eq(self.current_stack.load(Ordering::Acquire), &*self.own_stack);
+        !is_at_home || self.own_stack.has_entries()
+    }
+
+    /// The stack that it runs on, and then those that wait for it, ending with its own.
+    ///
+    /// # Safety
+    /// It is the current thread or is stopped, for as long as the result is used.
+    pub(crate) unsafe fn stacks(&self) -> impl Iterator<Item = &Chain> {
+        // SAFETY: a stack cannot be dropped while it is on a thread.
+        let follow = |link: &AtomicPtr<Chain>| unsafe { link.load(Ordering::Relaxed).as_ref() };
+        std::iter::successors(follow(&self.current_stack), move |stack| follow(&stack.outer))
     }
 
     pub(crate) fn loan(&self) -> MutexGuard<'_, Loan> {
@@ -65,5 +88,13 @@ impl<'a> Stopped<'a> {
 
     pub(crate) fn threads(&self) -> &'a [Arc<Thread>] {
         self.threads
+    }
+
+    /// Every stack that is on a thread.
+    pub(crate) fn stacks(&self) -> impl Iterator<Item = (&'a Thread, &'a Chain)> + use<'a> {
+        // SAFETY: the threads are stopped.
+        let stacks_of =
+            |thread: &'a Arc<Thread>| unsafe { thread.stacks() }.map(|it| (&**thread, it));
+        self.threads.iter().flat_map(stacks_of)
     }
 }

@@ -1,17 +1,20 @@
 //! All that the writer lock guards.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use corosensei::stack::DefaultStack;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_patcher::{Batch, Patcher};
 
 use super::garbage::Garbage;
-use super::poll::PollWords;
+use super::poll::{PollWords, Requests};
 use super::retired::Retired;
+use super::stack_limit::StackLimit;
+use super::stacks::Stacks;
 use super::stubs::Stubs;
 use super::{Defined, Loaded, Member, Sighting, Stopped, Thread};
 use crate::cache::{Caches, Key};
-use crate::error::fatal;
+use crate::error::{Thrown, fatal};
 use crate::ids::{AssumptionId, ModuleId};
 use crate::stack::WalkCache;
 
@@ -39,6 +42,12 @@ pub(crate) struct Writer {
     pub(crate) dependents: FxHashMap<AssumptionId, FxHashSet<ModuleId>>,
     pub(crate) stubs: Stubs,
     pub(crate) poll_words: PollWords,
+    pub(crate) stacks: Stacks,
+    /// The memory of fibers that have gone, since each costs three system calls to make.
+    pub(crate) spare_stacks: Vec<DefaultStack>,
+    pub(super) stack_limit: StackLimit,
+    /// The references that are in errors.
+    pub(crate) thrown: Vec<Weak<Thrown>>,
     /// A thread has asked for a pause, and will wait for as long as it takes.
     pub(crate) is_pause_insistent: bool,
     /// The backlog at which threads are asked to stop for tidying.
@@ -46,7 +55,7 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(patcher: Patcher, caches: Caches) -> Self {
+    pub(super) fn new(patcher: Patcher, caches: Caches, requests: Arc<Requests>) -> Self {
         Self {
             patcher,
             caches,
@@ -60,7 +69,11 @@ impl Writer {
             registering: FxHashSet::default(),
             dependents: FxHashMap::default(),
             stubs: Stubs::default(),
-            poll_words: PollWords::default(),
+            poll_words: PollWords::new(requests),
+            stacks: Stacks::default(),
+            spare_stacks: Vec::new(),
+            stack_limit: StackLimit::default(),
+            thrown: Vec::new(),
             is_pause_insistent: false,
             tidy_at: SMALLEST_BACKLOG,
         }

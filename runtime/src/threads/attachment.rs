@@ -6,11 +6,14 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use scopeguard::{defer, guard};
+use stackmap_patcher::Reader;
 
-use super::{Activity, deadlock, free_retired_now};
-use crate::error::{Error, Result, bail};
+use super::fiber::Suspended;
+use super::interrupt::Interrupt;
+use super::{Activity, Locals, Seat, deadlock, free_retired_now};
+use crate::error::{Error, ErrorKind, Result, bail, fatal};
 use crate::os::ExitHook;
-use crate::stack::{RootBuffers, Stack, WalkCache, Walker};
+use crate::stack::{Chain, RootBuffers, WalkCache, Walker};
 use crate::state::{Core, Loan, Thread};
 
 thread_local! {
@@ -27,7 +30,16 @@ static AT_EXIT: ExitHook = ExitHook::new(|| Attachment::all().iter().for_each(|i
 pub(crate) struct Attachment {
     pub(crate) core: Arc<Core>,
     pub(crate) thread: Arc<Thread>,
+    /// The thread's, one load nearer.
+    pub(super) reader: Arc<Reader>,
+    pub(crate) locals: &'static Locals,
     activity: Cell<Activity>,
+    pub(super) own_seat: Seat,
+    /// That of the stack which the thread is on, or null for its own.
+    pub(super) entered_seat: Cell<*const Seat>,
+    pub(super) interrupts: RefCell<Vec<std::sync::Weak<Interrupt>>>,
+    /// Fibers that were dropped where their frames could not be unwound.
+    pub(super) dropped_fibers: RefCell<Vec<Suspended>>,
     pub(crate) walk_cache: RefCell<WalkCache>,
     pub(super) roots: RefCell<RootBuffers>,
     /// Whether it has claimed the handshake, which `activity` hides during a walk.
@@ -60,21 +72,30 @@ impl Attachment {
             bail!(WrongState, "a thread cannot attach while it is exiting");
         }
         deadlock::join(core);
+        let locals = Locals::get();
         let thread = core.write(|writer| {
+            writer.note_stack_limit_at(locals.distance_to_limit());
             let reader = writer.patcher.add_reader().map_err(Error::from_patcher)?;
             let thread = Arc::new(Thread::current(reader));
             writer.add_thread(thread.clone());
             Ok(thread)
         });
         let thread = thread.inspect_err(|_: &Error| core.handshake.leave())?;
-        let attachment = Rc::new(Self {
-            thread,
+        let attachment = Rc::new_cyclic(|this| Self {
             core: core.clone(),
+            reader: thread.reader.clone(),
+            locals,
             activity: Cell::new(Activity::Native),
+            own_seat: Seat::new(thread.own_stack.clone(), this.as_ptr(), locals.bounds.get()),
+            entered_seat: Cell::new(std::ptr::null()),
+            interrupts: RefCell::default(),
+            dropped_fibers: RefCell::default(),
             walk_cache: RefCell::default(),
             roots: RefCell::default(),
             is_pausing: Cell::new(false),
+            thread,
         });
+        locals.attachments.update(|count| count + 1);
         ATTACHED.with(|all| all.borrow_mut().push(Rc::downgrade(&attachment)));
         AT_EXIT.set_wanted(true);
         Ok(attachment)
@@ -84,7 +105,13 @@ impl Attachment {
         if self.activity() != Activity::Native {
             return;
         }
+        // With no handle left, their frames cannot be run, and so must keep their memory.
+        self.dropped_fibers.take().into_iter().for_each(std::mem::forget);
+        if !self.entered_seat.get().is_null() {
+            fatal("a thread detached while it was on a `Stack`; call `Mutator::leave_stack` first");
+        }
         self.set_activity(Activity::Detached);
+        self.locals.attachments.update(|count| count - 1);
         ATTACHED.with(|all| {
             let mut all = all.borrow_mut();
             all.retain(|other| !std::ptr::eq(other.as_ptr(), self));
@@ -102,9 +129,16 @@ impl Attachment {
         free_retired_now(&self.core);
     }
 
+    /// That of the stack which the thread is on.
     #[inline]
-    pub(crate) fn stack(&self) -> &Stack {
-        &self.thread.stack
+    pub(crate) fn seat(&self) -> &Seat {
+        // SAFETY: a stack cannot be dropped while it is on a thread.
+        unsafe { self.entered_seat.get().as_ref() }.unwrap_or(&self.own_seat)
+    }
+
+    #[inline]
+    pub(crate) fn stack(&self) -> &Chain {
+        &self.seat().chain
     }
 
     #[inline]
@@ -134,9 +168,9 @@ impl Attachment {
         if must_unblock {
             self.unblock_for(wish)?;
         }
-        Ok(guard(must_unblock, |was_blocked| {
-            if was_blocked {
-                self.block();
+        Ok(guard(must_unblock.then(|| self.seat()), |blocked| {
+            if let Some(seat) = blocked {
+                seat.mutator().0.block();
             }
         }))
     }
@@ -152,7 +186,7 @@ impl Attachment {
 
     pub(super) fn block(&self) {
         self.set_activity(Activity::Blocked);
-        self.stack().set_lent(true);
+        self.set_lent(true);
         *self.thread.loan() = Loan::Lent;
         self.core.handshake.leave();
     }
@@ -160,8 +194,31 @@ impl Attachment {
     pub(super) fn unblock(&self) {
         deadlock::join(&self.core);
         *self.thread.loan() = Loan::NotLent;
-        self.stack().set_lent(false);
+        self.set_lent(false);
         self.set_activity(Activity::Native);
+    }
+
+    fn set_lent(&self, is_lent: bool) {
+        // SAFETY: it is this thread.
+        unsafe { self.thread.stacks() }.for_each(|stack| stack.set_lent(is_lent));
+    }
+
+    /// For what cannot suspend a blocking region.
+    #[inline]
+    pub(super) fn check_is_native(&self, wish: &str) -> Result<()> {
+        #[cold]
+        fn refusal(activity: Activity, wish: &str) -> Error {
+            let in_blocking_region = || format!("cannot {wish} in a blocking region");
+            Error::new(
+                ErrorKind::WrongState,
+                activity.refusal(wish).unwrap_or_else(in_blocking_region),
+            )
+        }
+        if self.activity() == Activity::Native {
+            Ok(())
+        } else {
+            Err(refusal(self.activity(), wish))
+        }
     }
 
     /// Whether another thread's pause may go ahead with this stack as it is.
@@ -174,7 +231,8 @@ impl Attachment {
             return wait();
         }
         self.block();
-        defer!(self.unblock());
+        let seat = self.seat();
+        defer!(seat.mutator().0.unblock());
         wait()
     }
 

@@ -67,7 +67,10 @@ impl Locked {
         // SAFETY: this is the child's only thread.
         unsafe { writer.patcher.remove_other_readers() };
         writer.is_pause_insistent &= is_pausing;
-        self.core.request_poll(writer, PollRequest::Stop, is_pausing);
+        self.core.requests.forget_other_threads();
+        if !is_pausing {
+            self.core.requests.withdraw(PollRequest::Stop);
+        }
     }
 }
 

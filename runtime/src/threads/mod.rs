@@ -1,22 +1,33 @@
 //! Attached threads: what each is doing, how one stops the others, and what a `fork` leaves.
 //!
 //! Invariants: the handshake counts a thread as running unless it is blocked or parked. A thread
-//! lets a pause go ahead only while its stack can be walked and has no patchpoint on it.
+//! lets a pause go ahead only while its stack can be walked and has no patchpoint on it. A stack
+//! may move to another thread while the VM's code runs, so no `&Attachment` is kept across that.
 
 mod activity;
 mod attachment;
 mod deadlock;
+mod fiber;
 mod fork;
+mod interrupt;
+mod locals;
 mod mutator;
 mod pause;
 mod reclaim;
+mod seat;
+mod stacks;
 mod world;
 
 pub(crate) use activity::Activity;
 pub(crate) use attachment::Attachment;
+pub(crate) use fiber::cancelled;
+pub use fiber::{Fiber, FiberState};
 pub(crate) use fork::watch_forks;
-pub(crate) use mutator::CURRENT;
+pub use interrupt::Interrupter;
+pub(crate) use locals::{Locals, Room};
 pub use mutator::Mutator;
 pub(crate) use pause::with_world_stopped;
-pub(crate) use reclaim::free_retired_now;
+pub(crate) use reclaim::{free_retired_now, sight_suspended};
+pub(crate) use seat::Seat;
+pub use stacks::Stack;
 pub use world::World;

@@ -1,25 +1,21 @@
 //! A thread that runs managed code, and the transition into it.
 
-use std::cell::Cell;
-use std::ptr::null;
-use std::rc::Rc;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use scopeguard::guard;
+use scopeguard::{defer, guard};
 use stackmap_parser::LocationKind;
 use stackmap_parser::sites::ValueType;
 
-use super::{Activity, Attachment, World, free_retired_now};
-use crate::arch::{self, EntryBlock};
+use super::seat::Handle;
+use super::{Activity, Attachment, Seat, World, free_retired_now};
+use crate::arch::{self, EntryBlock, WayIn};
 use crate::error::{Error, Result, error};
 use crate::function::Function;
 use crate::stack::{Entry, Failure, Frame};
+use crate::state::{Core, PollRequest};
 use crate::value::Value;
-
-thread_local! {
-    /// The mutator that made the newest call into managed code.
-    pub(crate) static CURRENT: Cell<*const Mutator> = const { Cell::new(null()) };
-}
 
 /// A thread that is attached to a [`Runtime`](crate::Runtime), and so may run managed code.
 ///
@@ -27,7 +23,7 @@ thread_local! {
 /// compiled code does, and wait for other threads only inside [`blocking`](Self::blocking). The
 /// thread detaches when the last clone is dropped.
 #[derive(Clone)]
-pub struct Mutator(pub(crate) Rc<Attachment>);
+pub struct Mutator(pub(crate) Handle);
 
 impl std::fmt::Debug for Mutator {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -36,13 +32,32 @@ impl std::fmt::Debug for Mutator {
 }
 
 impl Mutator {
+    pub(crate) fn attach(core: &Arc<Core>) -> Result<Self> {
+        Attachment::attach(core).map(|attachment| Self(Handle::new(attachment)))
+    }
+
+    pub(crate) fn blocking_if_attached(core: &Core, wait: impl FnOnce()) {
+        match Attachment::current(core) {
+            Some(attachment) => attachment.blocking(wait),
+            None => wait(),
+        }
+    }
+
+    /// Polls the thread's other runtimes, and returns whether it has any.
+    pub(crate) fn poll_other_runtimes(&self) -> bool {
+        let others = Attachment::others(&self.0.core);
+        others.iter().for_each(|other| other.answer_poll());
+        !others.is_empty()
+    }
+
     /// Calls a function whose arguments and result are integers, pointers or references.
     ///
     /// If a handler fails or panics, the managed frames of this call are dropped without running
     /// their landing pads, and the error is returned or the panic goes on from here.
     ///
     /// # Errors
-    /// If the function's code was invalidated or dropped, or a handler fails.
+    /// If the function's code was invalidated or dropped, or a handler fails. A throw that no landing
+    /// pad catches comes out as an error too: see [`Error::thrown`].
     ///
     /// # Safety
     /// The function has the C convention, takes such arguments, and is sound to run with these.
@@ -55,10 +70,17 @@ impl Mutator {
             return unsafe { self.call_typed(function, &values, ValueType::I64) }
                 .map(|result| result.bits());
         }
-        let mut block = EntryBlock::default();
-        block.integers[..arguments.len()].copy_from_slice(arguments);
-        // SAFETY: the caller's promise.
-        unsafe { self.enter(function, block, |block| block.integers[0]) }
+        let fill = |block: &mut EntryBlock| {
+            for (register, &argument) in block.integers.iter_mut().zip(arguments) {
+                register.write(argument);
+            }
+        };
+        // SAFETY: the caller's promise, and the way in writes the result.
+        unsafe {
+            self.enter(function, arch::enter_with_integers, fill, |block| {
+                block.integers[0].assume_init()
+            })
+        }
     }
 
     /// As [`call`](Self::call), also for floats, and vectors of up to 16 bytes. Narrow integers are
@@ -73,71 +95,87 @@ impl Mutator {
         arguments: &[Value],
         result: ValueType,
     ) -> Result<Value> {
-        let mut block = EntryBlock::default();
+        let mut block = EntryBlock::EMPTY;
         let on_stack = place_arguments(arguments, &mut block)?;
         block.stack_arguments = on_stack.as_ptr().expose_provenance();
         block.stack_bytes = on_stack.len();
         let location = arch::result_location(result).ok_or_else(too_wide)?;
-        let read = |block: &EntryBlock| match location.kind {
-            LocationKind::Register { register: arch::INTEGER_RESULT, .. } => {
-                Value::from_bits(block.integers[0], result)
-            }
-            _ => Value::from_bytes(&block.vectors[0], result),
-        };
-        // SAFETY: the caller's promise.
-        unsafe { self.enter(function, block, read) }
+        let is_integer = location.kind
+            == LocationKind::Register { register: arch::INTEGER_RESULT, bit_offset: 0 };
+        // SAFETY: the caller's promise, and the way in writes both kinds of result.
+        unsafe {
+            let read = |block: &EntryBlock| match is_integer {
+                true => Value::from_bits(block.integers[0].assume_init(), result),
+                false => Value::from_bytes(&block.vectors[0].assume_init(), result),
+            };
+            self.enter(function, arch::enter, |empty| *empty = block, read)
+        }
     }
 
     /// # Safety
-    /// As [`call`](Self::call), with the arguments in `block`.
-    #[inline]
+    /// As [`call`](Self::call), with the arguments that `fill` gives, and a way in that passes them.
+    #[inline(always)]
     unsafe fn enter<R>(
         &self,
         function: &Function,
-        block: EntryBlock,
+        way_in: WayIn,
+        fill: impl FnOnce(&mut EntryBlock),
         read: impl FnOnce(&EntryBlock) -> R,
     ) -> Result<R> {
-        let (attachment, thread) = (&*self.0, &*self.0.thread);
-        let _running = attachment.run("call managed code")?;
-        let entry = Entry::new(&thread.stack, block);
-        let outer_mutator = CURRENT.replace(self);
+        let _running = self.0.run("call managed code")?;
+        let seat = self.0.seat();
+        let mut entry = Entry::new(&seat.chain);
+        fill(entry.block.get_mut());
+        let outer = self.0.locals.managed.get();
         // SAFETY: `leave` pops it.
-        unsafe { thread.stack.push_entry(&entry) };
-        attachment.set_activity(Activity::Managed);
-        attachment.core.enter_code(thread);
-        // An exception may unwind through here.
+        unsafe { seat.chain.push_entry(&entry) };
+        seat.become_managed();
+        // A C++ exception may unwind through here.
         let leave = guard((), |()| {
-            thread.reader.leave();
-            attachment.set_activity(Activity::Native);
-            thread.stack.pop_entry(&entry);
-            CURRENT.set(outer_mutator);
+            seat.become_native(outer);
+            seat.chain.pop_entry(&entry);
         });
         // Whoever frees code runs a barrier for us between retiring it and looking for entries.
         compiler_fence(Ordering::SeqCst);
-        let target = function.live_address()?;
-        // SAFETY: the caller's promise, and the thread is now marked as being in managed code.
-        unsafe { arch::enter(entry.block.get(), target) };
+        match function.live_address() {
+            // SAFETY: the caller's promise, and the thread is now marked as being in managed code.
+            Ok(target) => unsafe { way_in(entry.block.get(), target) },
+            Err(refusal) => entry.failure.set(Some(Failure::Error(refusal))),
+        }
         drop(leave);
         compiler_fence(Ordering::SeqCst);
-        if entry.is_outermost() && thread.is_awaited.load(Ordering::Relaxed) {
-            thread.stack.forget_diversions();
-            free_retired_now(&attachment.core);
+        if entry.is_outermost() && seat.mutator().0.thread.is_awaited.load(Ordering::Relaxed) {
+            report_no_frames(seat);
         }
-        match entry.failure.take() {
-            // SAFETY: the call is over, so nothing else refers to the block.
-            None => Ok(read(unsafe { &*entry.block.get() })),
+        match entry.failure.into_inner() {
+            None => Ok(read(entry.block.get_mut())),
             Some(Failure::Error(error)) => Err(error),
             Some(Failure::Panic(payload)) => std::panic::resume_unwind(payload),
         }
+    }
+
+    /// An error that throws `reference` when a handler, a lazy compiler or an interrupt returns it.
+    /// The reference is a root for as long as the error lives.
+    pub fn exception(&self, reference: u64) -> Error {
+        self.0.core.exception(reference)
     }
 
     /// Lets a pause that another thread has asked for go ahead. References held by native code may
     /// be stale afterwards. In the handler of a patchpoint, it does nothing.
     #[inline]
     pub fn poll(&self) {
-        if self.0.core.has_poll_requests() {
-            self.0.answer_poll();
+        if self.0.core.requests.any() {
+            self.answer_poll();
         }
+    }
+
+    #[cold]
+    fn answer_poll(&self) {
+        if self.0.core.requests.has(PollRequest::Interrupt) && self.0.activity() == Activity::Native
+        {
+            self.settle_interrupts();
+        }
+        self.0.answer_poll();
     }
 
     /// Runs `wait` without holding up other threads' pauses, so it must not touch the heap. In the
@@ -162,6 +200,7 @@ impl Mutator {
     /// # Errors
     /// In the handler of a patchpoint, in a leaf function, or during this thread's own pause.
     pub fn stop_the_world<R>(&self, work: impl FnOnce(&mut World<'_>) -> R) -> Result<R> {
+        defer!(self.finish_dropped_fibers());
         self.0.pause("stop the world", |stopped| work(&mut World::new(&self.0, *stopped)))
     }
 
@@ -170,13 +209,37 @@ impl Mutator {
     /// # Errors
     /// If a frame cannot be unwound, in a leaf function, or during this thread's own pause.
     #[inline]
-    pub fn for_each_frame(&self, visit: impl FnMut(&Frame<'_>)) -> Result<()> {
+    pub fn for_each_frame(&self, mut visit: impl FnMut(&Frame<'_>)) -> Result<()> {
+        let found = self.find_frame(|frame| {
+            visit(frame);
+            None::<()>
+        });
+        found.map(drop)
+    }
+
+    /// As [`for_each_frame`](Self::for_each_frame), until `visit` gives something. It costs only
+    /// the frames that it visits.
+    ///
+    /// # Errors
+    /// As [`for_each_frame`](Self::for_each_frame).
+    #[inline]
+    pub fn find_frame<T>(&self, visit: impl FnMut(&Frame<'_>) -> Option<T>) -> Result<Option<T>> {
+        defer!(self.finish_dropped_fibers());
         let _running = self.0.run("walk the stack")?;
         let _walking = self.0.during(Activity::Walking);
         let thread = &*self.0.thread;
-        // SAFETY: it is this thread's stack, and `Walking` keeps the visitor from changing it.
-        self.0.with_walker(|walker| unsafe { walker.visit_frames(&thread.stack, thread.id, visit) })
+        // SAFETY: they are this thread's stacks, and `Walking` keeps the visitor from changing them.
+        self.0.with_walker(|walker| unsafe {
+            walker.search_frames(thread.stacks(), thread.id, visit)
+        })
     }
+}
+
+#[cold]
+fn report_no_frames(seat: &Seat) {
+    seat.chain.forget_diversions();
+    let core = seat.mutator().0.core.clone();
+    free_retired_now(&core);
 }
 
 /// Puts the register arguments in `block`, and gives the bytes of those that go on the stack.
@@ -187,11 +250,13 @@ fn place_arguments(arguments: &[Value], block: &mut EntryBlock) -> Result<Vec<u8
         let location = locations.next().ok_or_else(too_wide)?;
         match location.kind {
             LocationKind::Register { register, .. } if arch::is_vector(register) => {
-                block.vectors[usize::from(register - arch::FIRST_VECTOR)] = value.low_bytes();
+                block.vectors[usize::from(register - arch::FIRST_VECTOR)] =
+                    MaybeUninit::new(value.low_bytes());
             }
             LocationKind::Register { register, .. } => {
                 let index = arch::INTEGER_ARGUMENTS.iter().position(|&other| other == register);
-                block.integers[index.expect("it is an argument register")] = value.bits();
+                block.integers[index.expect("it is an argument register")] =
+                    MaybeUninit::new(value.bits());
             }
             LocationKind::Indirect { offset, .. } => {
                 on_stack.resize(offset as usize, 0);

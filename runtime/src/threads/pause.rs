@@ -35,7 +35,7 @@ impl Claim<'_> {
         let core = self.core;
         core.write(|writer| {
             writer.is_pause_insistent = deadline.is_none();
-            core.request_poll(writer, PollRequest::Stop, true);
+            core.requests.raise(PollRequest::Stop);
         });
         if deadline.is_none() {
             let waited = deadlock::wait(core, |deadline| core.handshake.await_stop(deadline));
@@ -58,7 +58,7 @@ impl Drop for Claim<'_> {
         {
             let mut writer = self.core.lock();
             writer.is_pause_insistent = false;
-            self.core.request_poll(&mut writer, PollRequest::Stop, false);
+            self.core.requests.withdraw(PollRequest::Stop);
         }
         self.core.handshake.release(self.was_running);
         log::debug!(target: events::PAUSE, "the pause ends");
@@ -120,10 +120,10 @@ impl Attachment {
         }
         // A poll that cannot stop now has nobody to tell, and the next one tries again.
         let core = &self.core;
-        if core.is_requested(PollRequest::Stop) {
+        if core.requests.has(PollRequest::Stop) {
             let _ = deadlock::park(core);
-        } else if core.is_requested(PollRequest::Tidy) {
-            core.write(|writer| core.request_poll(writer, PollRequest::Tidy, false));
+        } else if core.requests.has(PollRequest::Tidy) {
+            core.write(|_| core.requests.withdraw(PollRequest::Tidy));
             let _ = self.pause_until("tidy", Some(Instant::now() + TIDYING_PATIENCE), |_| ());
         }
     }

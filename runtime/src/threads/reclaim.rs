@@ -5,7 +5,13 @@ use std::sync::atomic::Ordering;
 use rustc_hash::FxHashSet;
 
 use super::{Activity, Attachment};
+use crate::ids::ModuleId;
+use crate::stack::Chain;
 use crate::state::{Core, Loan, Stopped, Thread, Writer};
+
+/// How many suspended stacks one attempt to free code walks, so that it costs the same however many
+/// there are. The rest are left to later attempts, and to the collector's scans.
+const STACKS_AT_A_TIME: usize = 64;
 
 /// Frees what retired code it can without waiting for any thread.
 pub(crate) fn free_retired_now(core: &Core) {
@@ -26,10 +32,11 @@ pub(crate) fn free_retired_now(core: &Core) {
 
 pub(super) fn free_retired_in_pause(core: &Core, writer: &mut Writer, _stopped: &Stopped<'_>) {
     if writer.retired.awaiting_sightings() == 0 {
-        return;
+        return writer.free_unused(&core.registry);
     }
+    sight_suspended(core, writer, STACKS_AT_A_TIME);
     for member in 0..writer.members.len() {
-        if writer.retired.waits_for(&writer.members[member].sighting) {
+        if is_worth_sighting(writer, member) {
             // SAFETY: the world is stopped.
             unsafe { sight_by_walking(core, writer, member) };
         }
@@ -38,10 +45,11 @@ pub(super) fn free_retired_in_pause(core: &Core, writer: &mut Writer, _stopped: 
 }
 
 fn sight_threads(core: &Core, writer: &mut Writer, current: Option<&Thread>) {
+    sight_suspended(core, writer, STACKS_AT_A_TIME);
     let mut running = Vec::new();
     for member in 0..writer.members.len() {
         let thread = writer.members[member].thread.clone();
-        if !writer.retired.waits_for(&writer.members[member].sighting) {
+        if !is_worth_sighting(writer, member) {
             continue;
         }
         if current.is_some_and(|current| std::ptr::eq(current, &*thread)) {
@@ -52,12 +60,12 @@ fn sight_threads(core: &Core, writer: &mut Writer, current: Option<&Thread>) {
         let mut loan = thread.loan();
         match *loan {
             Loan::NotLent => running.push(member),
-            Loan::LentAndSighted => {
+            Loan::LentAndSighted if writer.stacks.unsighted().next().is_none() => {
                 let sighting = &mut writer.members[member].sighting;
                 sighting.after = writer.retired.count();
                 thread.is_awaited.store(writer.retired.waits_for(sighting), Ordering::Relaxed);
             }
-            Loan::Lent => {
+            Loan::Lent | Loan::LentAndSighted => {
                 // SAFETY: the thread cannot go on while its loan is locked.
                 let was_walked = unsafe { sight_by_walking(core, writer, member) };
                 if was_walked {
@@ -74,7 +82,7 @@ fn sight_those_outside(writer: &mut Writer, mut running: Vec<usize>) {
     running.retain(|&member| {
         let thread = &writer.members[member].thread;
         let was_asked = thread.is_awaited.swap(true, Ordering::Relaxed);
-        !(was_asked && thread.stack.has_entries())
+        !(was_asked && thread.may_have_frames())
     });
     if running.is_empty() {
         return;
@@ -84,24 +92,60 @@ fn sight_those_outside(writer: &mut Writer, mut running: Vec<usize>) {
     writer.synchronize();
     for member in running {
         let member = &mut writer.members[member];
-        if !member.thread.stack.has_entries() {
+        if !member.thread.may_have_frames() {
             member.thread.is_awaited.store(false, Ordering::Relaxed);
             writer.retired.record(&mut member.sighting, FxHashSet::default());
         }
     }
 }
 
-/// Returns whether the stack could be walked. If not, it might hold anything.
+/// Any thread may be on a stack that has not been sighted.
+fn is_worth_sighting(writer: &Writer, member: usize) -> bool {
+    writer.stacks.unsighted().next().is_some()
+        || writer.retired.waits_for(&writer.members[member].sighting)
+}
+
+/// Returns whether the thread's stacks could be walked.
 ///
 /// # Safety
-/// The member's stack stands still, and is not running managed code.
+/// They stand still, and are not running managed code.
 unsafe fn sight_by_walking(core: &Core, writer: &mut Writer, member: usize) -> bool {
-    let member = &mut writer.members[member];
+    let thread = writer.members[member].thread.clone();
+    let mut were_walked = true;
+    // SAFETY: the caller's promise.
+    for stack in unsafe { thread.stacks() } {
+        // SAFETY: as above.
+        let Some(modules) = (unsafe { modules_on(core, writer, stack) }) else {
+            were_walked = false;
+            continue;
+        };
+        match stack.id {
+            None => writer.retired.record(&mut writer.members[member].sighting, modules),
+            Some(id) => {
+                writer.stacks.record(id, modules, &mut writer.retired);
+                writer.stacks.note_run(id, &writer.retired);
+            }
+        }
+    }
+    let is_awaited = writer.retired.waits_for(&writer.members[member].sighting);
+    thread.is_awaited.store(is_awaited, Ordering::Relaxed);
+    were_walked
+}
+
+/// `None` if it might hold anything.
+///
+/// # Safety
+/// The stack stands still, and is not running managed code.
+unsafe fn modules_on(
+    core: &Core,
+    writer: &mut Writer,
+    stack: &Chain,
+) -> Option<FxHashSet<ModuleId>> {
     let mut modules = FxHashSet::default();
     let mut last = None;
     // SAFETY: the caller's promise.
     let walked = unsafe {
-        core.walker(&mut writer.walk_cache).walk(&member.thread.stack, |frame| {
+        core.walker(&mut writer.walk_cache).walk(stack, |frame| {
             let module = frame.safepoint().module.id;
             if last.replace(module) != Some(module) {
                 modules.insert(module);
@@ -109,10 +153,28 @@ unsafe fn sight_by_walking(core: &Core, writer: &mut Writer, member: usize) -> b
             Ok(())
         })
     };
-    if walked.is_ok() {
-        writer.retired.record(&mut member.sighting, modules);
+    (walked.is_ok() && !stack.is_cut()).then_some(modules)
+}
+
+pub(crate) fn sight_suspended(core: &Core, writer: &mut Writer, most: usize) {
+    for stack in Vec::from_iter(writer.stacks.unsighted().take(most).cloned()) {
+        sight_if_suspended(core, writer, &stack);
     }
-    let is_awaited = writer.retired.waits_for(&member.sighting);
-    member.thread.is_awaited.store(is_awaited, Ordering::Relaxed);
-    walked.is_ok()
+}
+
+/// A collector that scans a stack pays for its sighting.
+pub(super) fn sight_scanned(core: &Core, stack: &Chain) {
+    if core.has_retired() {
+        sight_if_suspended(core, &mut core.lock(), stack);
+    }
+}
+
+fn sight_if_suspended(core: &Core, writer: &mut Writer, stack: &Chain) {
+    let (Some(id), Ok(mut is_sighted)) = (stack.id, stack.tenancy.inspect()) else { return };
+    // SAFETY: it cannot be entered until it is given back.
+    if !is_sighted && let Some(modules) = unsafe { modules_on(core, writer, stack) } {
+        writer.stacks.record(id, modules, &mut writer.retired);
+        is_sighted = true;
+    }
+    stack.tenancy.suspend(is_sighted);
 }

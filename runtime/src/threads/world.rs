@@ -1,12 +1,14 @@
 //! What a thread may do while all the others are stopped.
 
 use std::cell::RefMut;
+use std::sync::Weak;
+use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
 
-use super::{Activity, Attachment};
+use super::{Activity, Attachment, Stack, reclaim};
 use crate::error::Result;
-use crate::stack::{Frame, Root, RootBuffers, RootSet};
+use crate::stack::{Chain, Frame, Root, RootBuffers, RootSet};
 use crate::state::Stopped;
 
 /// Every attached thread, stopped. See [`Mutator::stop_the_world`](crate::Mutator::stop_the_world).
@@ -45,7 +47,8 @@ impl<'a> World<'a> {
     /// Visits each root once, then moves derived pointers with their bases.
     ///
     /// The roots are the live references of every managed frame, the contents of GC allocas, and
-    /// the reference arguments and pending results of the calls into the runtime.
+    /// the reference arguments and pending results of the calls into the runtime, and references that
+    /// were thrown out of it. Those of a suspended stack are not among them.
     ///
     /// # Errors
     /// Before any root is visited, if a frame has no record or is at a patchpoint.
@@ -61,14 +64,44 @@ impl<'a> World<'a> {
     pub fn root_set(&mut self) -> Result<RootSet<'_>> {
         // In case an earlier set was leaked.
         self.roots.finish();
-        let mut stacks = self.stopped.threads().iter().map(|thread| &thread.stack);
-        let collected = self.attachment.with_walker(|walker| {
-            // SAFETY: the world is stopped, and the pause finishes the roots before it ends.
+        for thrown in self.attachment.core.lock().thrown.iter().filter_map(Weak::upgrade) {
+            self.roots.add_thrown(thrown);
+        }
+        // SAFETY: those stacks are stopped.
+        unsafe { self.collect(self.stopped.stacks().map(|(_, stack)| stack)) }
+    }
+
+    /// Finds the roots of a suspended stack. Ask once in a collection, on reaching its owner. A
+    /// stack that is on a thread gives none here, since they are among that thread's.
+    ///
+    /// # Errors
+    /// As [`for_each_root`](Self::for_each_root), and if it is another runtime's.
+    pub fn root_set_of(&mut self, stack: &Stack) -> Result<RootSet<'_>> {
+        self.roots.finish();
+        let core = &self.attachment.core;
+        let chain = stack.chain_in(core)?;
+        let suspended = (!chain.tenancy.is_entered()).then_some(chain);
+        if let Some(chain) = suspended {
+            chain.tenancy.has_run.store(false, Ordering::Relaxed);
+            reclaim::sight_scanned(core, chain);
+        }
+        // SAFETY: only a running thread can enter a stack.
+        unsafe { self.collect(suspended.into_iter()) }
+    }
+
+    /// # Safety
+    /// The stacks stand still until the pause ends, which finishes the roots.
+    unsafe fn collect<'s>(
+        &mut self,
+        mut stacks: impl Iterator<Item = &'s Chain>,
+    ) -> Result<RootSet<'_>> {
+        let mut collected = self.attachment.with_walker(|walker| {
+            // SAFETY: the caller's promise.
             stacks.try_for_each(|stack| unsafe { self.roots.collect(walker, stack) })
         });
-        let is_checked = self.attachment.core.options.checked;
-        let collected =
-            collected.and_then(|()| if is_checked { self.roots.check() } else { Ok(()) });
+        if collected.is_ok() && self.attachment.core.options.checked {
+            collected = self.roots.check();
+        }
         let set = RootSet::new(&mut self.roots);
         collected.map(|()| set)
     }
@@ -79,10 +112,14 @@ impl<'a> World<'a> {
     /// If a frame cannot be unwound.
     pub fn for_each_frame(&mut self, mut visit: impl FnMut(&Frame<'_>)) -> Result<()> {
         let _walking = self.attachment.during(Activity::Walking);
+        let mut visit = |frame: &Frame<'_>| {
+            visit(frame);
+            None::<()>
+        };
         for thread in self.stopped.threads() {
             // SAFETY: the world is stopped, and `Walking` keeps the visitor from changing a stack.
             self.attachment.with_walker(|walker| unsafe {
-                walker.visit_frames(&thread.stack, thread.id, &mut visit)
+                walker.search_frames(thread.stacks(), thread.id, &mut visit)
             })?;
         }
         Ok(())

@@ -75,3 +75,26 @@ fn a_stub_must_list_the_references_that_its_site_passes() {
     assert_eq!(send_through(&[ValueType::Reference]).unwrap(), 5);
     assert_refused(send_through(&[]), ErrorKind::BadSite, &["passes Reference as argument 0"]);
 }
+
+#[test]
+fn a_loop_that_would_outlast_its_assumption_is_refused() {
+    const IR: &str = r#"declare void @stackmap.invalidation_point()
+define void @spin(ptr %flag) MANAGED {
+  br label %again
+again:
+  POINT
+  %is_done = load volatile i1, ptr %flag
+  br i1 %is_done, label %done, label %again
+done:
+  ret void
+}"#;
+    let [bare, guarded] = ["", r#"call void @stackmap.invalidation_point() [ "deopt"() ]"#]
+        .map(|point| Build::usual().toolkit_with(&IR.replace("POINT", point), &["--polls"]));
+    let (lax, strict) = (Vm::new(), checked());
+    let assuming = |vm: &Vm| LoadOptions::new().assume(&vm.runtime.assumption()).on_deopt(|_| ());
+    lax.load(&bare, &assuming(&lax));
+    strict.load(&bare, &LoadOptions::new());
+    strict.load(&guarded, &assuming(&strict));
+    let refused = strict.try_load(&bare, &assuming(&strict));
+    assert_refused(refused, ErrorKind::BadSite, &["spin", "invalidation point"]);
+}

@@ -318,3 +318,46 @@ define i64 @in_function() MANAGED { call void @function()  ret i64 0 }"#;
     ];
     assert_eq!(*found.lock().unwrap(), expected);
 }
+
+#[test]
+fn pauses_that_nest_in_opposite_orders_end() {
+    let (runtimes, together) = ([(); 2].map(|()| Runtime::new().unwrap()), Barrier::new(2));
+    let nest = |outer: usize| {
+        let mutators = runtimes.each_ref().map(|runtime| runtime.attach().unwrap());
+        together.wait();
+        let once =
+            |_| mutators[outer].stop_the_world(|_| mutators[1 - outer].stop_the_world(|_| ()))?;
+        let results = Vec::from_iter((0..20).map(once));
+        for result in results.into_iter().filter(Result::is_err) {
+            assert_refused(result, ErrorKind::WrongState, &["another runtime"]);
+        }
+    };
+    within_a_minute(|| scope(|scope| [0, 1].map(|outer| _ = scope.spawn(move || nest(outer)))));
+}
+
+#[test]
+fn a_thread_invalidates_in_a_runtime_that_the_holder_of_its_own_pause_polls() {
+    let ([first, second], together) = ([(); 2].map(|()| Runtime::new().unwrap()), Barrier::new(2));
+    let object = Build::usual().toolkit(ONE);
+    let is_done = AtomicBool::new(false);
+    within_a_minute(|| {
+        scope(|scope| {
+            scope.spawn(|| {
+                let mutators = [first.attach().unwrap(), second.attach().unwrap()];
+                together.wait();
+                while !is_done.load(SeqCst) {
+                    let _ = mutators[0].stop_the_world(|_| mutators[1].poll());
+                    mutators[1].poll();
+                }
+            });
+            let mutator = first.attach().unwrap();
+            together.wait();
+            for _ in 0..20 {
+                let code = unsafe { second.load(&object, &LoadOptions::new()) }.unwrap();
+                assert!(code.invalidate().is_err() || !code.is_valid());
+                mutator.poll();
+            }
+            is_done.store(true, SeqCst);
+        });
+    });
+}

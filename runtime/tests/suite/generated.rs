@@ -1,7 +1,8 @@
 //! Generated programs must compute what the interpreter does, whatever moves or deoptimizes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem::discriminant;
+use std::ops::Range;
 use std::sync::Arc;
 
 use object::{Object, ObjectSection};
@@ -126,15 +127,15 @@ fn skipping_one_root_is_noticed() {
     }
 }
 
-#[test]
-fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
-    let (mut reasons, mut most_frames) = (HashSet::new(), 0);
+/// Gives each reason for which a frame deoptimized, with the most frames that were inlined in one.
+fn deoptimize_at_each_step(size: Size, seeds: Range<u64>) -> HashMap<DeoptReason, usize> {
+    let mut reasons = HashMap::new();
     for build in Build::all() {
-        for seed in 100..100 + scale("STRESS_PROGRAMS", 4) {
-            let program = Arc::new(Program::generate(seed, Size::LARGE));
+        for seed in seeds.clone() {
+            let program = Arc::new(Program::generate(seed, size));
             let object =
                 build.toolkit_with(&module([&*program]), FLAGS[seed as usize % FLAGS.len()]);
-            for fails_at in 1..=run(&program, None, Plan::default()).steps {
+            for fails_at in 0..=run(&program, None, Plan::default()).steps {
                 let expected = run(&program, None, Plan { fails_at, ..Plan::default() }).result;
                 for collects in [false, true] {
                     let plan = Plan { fails_at, collects, skipped_root: None };
@@ -144,16 +145,34 @@ fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
                         (expected, 0),
                         "{build:?} {seed} {plan:?}"
                     );
-                    assert!(!actual.deopts.is_empty(), "{build:?} {seed} {plan:?}");
+                    // A throw may drop every frame before one reaches an invalidation point.
+                    let must_deoptimize = fails_at > 0 && !program.has_control;
+                    assert!(
+                        !must_deoptimize || !actual.deopts.is_empty(),
+                        "{build:?} {seed} {plan:?}"
+                    );
                     for (reason, frames) in actual.deopts {
-                        reasons.insert(reason);
-                        most_frames = most_frames.max(frames);
+                        let most = reasons.entry(reason).or_insert(0);
+                        *most = frames.max(*most);
                     }
                 }
             }
         }
     }
+    reasons
+}
+
+#[test]
+fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
+    let reasons = deoptimize_at_each_step(Size::LARGE, 100..100 + scale("STRESS_PROGRAMS", 4));
     let all = [DeoptReason::Guard, DeoptReason::InvalidationPoint, DeoptReason::Return];
-    assert_eq!(reasons, all.into());
-    assert!(most_frames > 1, "nothing was inlined");
+    assert_eq!(HashSet::from_iter(reasons.keys().copied()), HashSet::from(all));
+    assert!(reasons.values().any(|&frames| frames > 1), "nothing was inlined");
+}
+
+#[test]
+fn throws_cleanups_and_yields_match_the_interpreter() {
+    let reasons = deoptimize_at_each_step(Size::CONTROL, 0..scale("STRESS_CONTROL_PROGRAMS", 24));
+    assert_eq!(reasons.len(), 4, "{reasons:?}");
+    assert!(reasons[&DeoptReason::Throw] > 1, "no throw met an inlined frame");
 }

@@ -7,6 +7,8 @@ use crate::error::{Cause, Result};
 /// The part of an entry that comes before its lists.
 pub(super) const FIXED_SIZE: usize = 37;
 const HAS_DEOPT_STATE: u8 = 1;
+const CATCHES: u8 = 2;
+const DEFERS_INTERRUPTS: u8 = 4;
 
 /// What the front end knew about all the sites with one record ID.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +30,7 @@ fn decode<T>(from: fn(u8) -> Option<T>, field: &'static str, code: u8, at: usize
 
 impl<'a> Entry<'a> {
     /// Validates the entry at the start of `rest`, and moves `rest` past it.
-    pub(super) fn take(rest: &mut &'a [u8], endian: Endian) -> Result<Self> {
+    pub(super) fn take(rest: &mut &'a [u8], endian: Endian, version: u16) -> Result<Self> {
         let cut = || Cause::Cut("a site table entry").at(0);
         let (fixed, mut lists) = rest.split_first_chunk::<FIXED_SIZE>().ok_or_else(cut)?;
         let mut list = |count_field, item_size: usize| {
@@ -38,7 +40,10 @@ impl<'a> Entry<'a> {
         let (arguments, values) = (list(29, 1)?, list(31, 1)?);
         let (allocas, name) = (list(33, size_of::<u32>())?.as_chunks().0, list(35, 1)?);
 
-        decode(|flags| (flags <= HAS_DEOPT_STATE).then_some(()), "set of flags", fixed[27], 27)?;
+        let added_flags = if version >= 2 { CATCHES | DEFERS_INTERRUPTS } else { 0 };
+        if fixed[27] & !(HAS_DEOPT_STATE | added_flags) != 0 {
+            return Err(Cause::BadField { field: "set of flags", value: fixed[27].into() }.at(27));
+        }
         if fixed[28] != 0 {
             decode(ValueType::from_code, "result type", fixed[28], 28)?;
         }
@@ -103,6 +108,16 @@ impl<'a> Entry<'a> {
         self.fixed[27] & HAS_DEOPT_STATE != 0
     }
 
+    /// Whether a thrown reference goes to the call's landing pad.
+    pub fn catches(&self) -> bool {
+        self.fixed[27] & CATCHES != 0
+    }
+
+    /// Whether it is a poll at which nothing may be thrown, so that interrupts wait for another.
+    pub fn defers_interrupts(&self) -> bool {
+        self.fixed[27] & DEFERS_INTERRUPTS != 0
+    }
+
     /// The type of the result, if there is one.
     pub fn result(&self) -> Option<ValueType> {
         ValueType::from_code(self.fixed[28])
@@ -124,7 +139,8 @@ impl<'a> Entry<'a> {
         self.allocas.iter().map(move |raw| endian.u32(raw, 0))
     }
 
-    /// The function that a runtime call names. Empty for other roles.
+    /// The function that a runtime call names. For a poll it may be
+    /// [`UNGUARDED_LOOP`](super::UNGUARDED_LOOP), and otherwise it is empty.
     pub fn name(&self) -> &'a str {
         self.name
     }

@@ -20,6 +20,12 @@ pub const NOTE_OWNER: &str = "StackMap";
 /// The notes' type.
 pub const NOTE_TYPE: u32 = 1;
 /// The newest version of the layout that this crate reads.
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 /// The symbol of the `u32` that is non-zero when threads must stop.
 pub const POLL_WORD: &str = "stackmap_poll_word";
+/// The runtime call that throws its argument. It needs version 2.
+pub const THROW: &str = "stackmap.throw";
+/// The runtime call that a failed stack check makes. It needs version 2.
+pub const STACK_CHECK: &str = "stackmap.stack_check";
+/// The name of a poll that has no state and is in a loop with no invalidation point.
+pub const UNGUARDED_LOOP: &str = "unguarded loop";

@@ -10,14 +10,17 @@ const COUNT_FIELD: usize = 4;
 pub(crate) const STACK_MAPS_FIELD: usize = 8;
 const TARGETS_FIELD: usize = 12;
 const POLL_WORD_FIELD: usize = 16;
+/// Version 2 adds it to the header.
+const STACK_LIMIT_FIELD: usize = 20;
 
 /// One object's validated site table.
 ///
-/// Its three distances count from the start of the descriptor. They mean something only once
+/// Its distances count from the start of the descriptor. They mean something only once
 /// relocations have been applied.
 #[derive(Clone, Copy, Debug)]
 pub struct SiteTable<'a> {
     header: &'a [u8; HEADER_SIZE],
+    stack_limit: Option<&'a [u8; 4]>,
     entries: &'a [u8],
     endian: Endian,
 }
@@ -30,12 +33,18 @@ impl<'a> SiteTable<'a> {
     /// If it is cut or corrupt, or newer than [`VERSION`].
     pub fn parse(descriptor: &'a [u8], endian: Endian) -> Result<Self> {
         let cut = || Cause::Cut("a site table's header").at(0);
-        match endian.u16(descriptor.first_chunk::<2>().ok_or_else(cut)?, 0) {
+        let version = match endian.u16(descriptor.first_chunk::<2>().ok_or_else(cut)?, 0) {
             0 => return Err(Cause::BadField { field: "site table version", value: 0 }.at(0)),
-            VERSION => {}
+            known @ ..=VERSION => known,
             found => return Err(Cause::SiteTableVersion { found, newest: VERSION }.at(0)),
+        };
+        let (header, mut entries) = descriptor.split_first_chunk().ok_or_else(cut)?;
+        let mut stack_limit = None;
+        if version >= 2 {
+            let (field, rest) = entries.split_first_chunk().ok_or_else(cut)?;
+            stack_limit = Some(field);
+            entries = rest;
         }
-        let (header, entries) = descriptor.split_first_chunk().ok_or_else(cut)?;
         let count = endian.u32(header, COUNT_FIELD);
         if count as usize > entries.len() / FIXED_SIZE {
             let bytes_left = entries.len();
@@ -46,7 +55,8 @@ impl<'a> SiteTable<'a> {
         let mut previous_id = None;
         for _ in 0..count {
             let start = descriptor.len() - rest.len();
-            let entry = Entry::take(&mut rest, endian).map_err(|error| error.shifted(start))?;
+            let entry =
+                Entry::take(&mut rest, endian, version).map_err(|error| error.shifted(start))?;
             if previous_id.replace(entry.record_id()) >= Some(entry.record_id()) {
                 return Err(Cause::Malformed("the site table's IDs do not ascend").at(start));
             }
@@ -55,7 +65,12 @@ impl<'a> SiteTable<'a> {
             let fault = Cause::Malformed("the site table has data after its last entry");
             return Err(fault.at(descriptor.len() - rest.len()));
         }
-        Ok(Self { header, entries, endian })
+        Ok(Self { header, stack_limit, entries, endian })
+    }
+
+    /// The version of its layout.
+    pub fn version(&self) -> u16 {
+        self.endian.u16(self.header, 0)
     }
 
     /// The distance to the module's stack-map table.
@@ -73,6 +88,12 @@ impl<'a> SiteTable<'a> {
         self.distance(POLL_WORD_FIELD)
     }
 
+    /// The distance to the two words by which the module's stack checks find their limit.
+    pub fn stack_limit(&self) -> Option<i64> {
+        let from_field = self.endian.u32(self.stack_limit?, 0).cast_signed();
+        (from_field != 0).then(|| i64::from(from_field) + STACK_LIMIT_FIELD as i64)
+    }
+
     fn distance(&self, field: usize) -> Option<i64> {
         let from_field = self.endian.u32(self.header, field).cast_signed();
         (from_field != 0).then(|| i64::from(from_field) + field as i64)
@@ -80,8 +101,9 @@ impl<'a> SiteTable<'a> {
 
     /// The entries, ascending by record ID.
     pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> + Clone + use<'a> {
-        let Self { header, mut entries, endian } = *self;
+        let Self { header, mut entries, endian, .. } = *self;
+        let version = self.version();
         (0..endian.u32(header, COUNT_FIELD))
-            .map_while(move |_| Entry::take(&mut entries, endian).ok())
+            .map_while(move |_| Entry::take(&mut entries, endian, version).ok())
     }
 }

@@ -15,6 +15,9 @@ static struct {
     const stackmap_values *values;
     const stackmap_world *world;
     const stackmap_record *record;
+    stackmap_interrupter *interrupter;
+    stackmap_fiber *fiber;
+    const stackmap_stack *stack;
 } valid;
 
 // It serves as an output, a string, a list of one type, and a struct with only its size.
@@ -61,11 +64,16 @@ int main(void) {
     OK(stackmap_code_function(code, "second", &valid.function));
     OK(stackmap_runtime_assumption(runtime, &valid.assumption));
     OK(stackmap_runtime_lazy_stub(runtime, NULL, 0, (void *)abort, NULL, NULL, &valid.stub));
+    OK(stackmap_mutator_interrupter(mutator, (void *)abort, NULL, NULL, &valid.interrupter));
+    OK(stackmap_fiber_new(mutator, 0, (void *)abort, NULL, NULL, &valid.fiber));
+    OK(stackmap_fiber_stack(valid.fiber, &valid.stack));
     on_deopt = in_deopt;
     on_miss = in_miss;
     CHECK(run("guarded", 200, 0) == 1);
     stackmap_function_free(valid.function);
     stackmap_assumption_free(valid.assumption);
     stackmap_lazy_stub_free(valid.stub);
+    stackmap_interrupter_free(valid.interrupter);
+    stackmap_fiber_free(valid.fiber);
     finish();
 }

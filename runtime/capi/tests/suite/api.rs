@@ -1,7 +1,9 @@
 //! Runs the programs in `tests/c`, with the sanitizers looking for leaks and bad accesses.
 
+use stackmap_llvm::{Options, Target};
+
 use crate::header::prototypes;
-use crate::support::Folder;
+use crate::support::{Folder, compile_with, source};
 
 fn run_in(folder: &Folder, program: &str) {
     folder.compile("vm");
@@ -53,6 +55,21 @@ fn lazy_stubs_compile_once() {
 }
 
 #[test]
+fn exceptions_fibers_and_interrupts_work_in_loaded_and_in_linked_code() {
+    let folder = Folder::new();
+    let options = Options::new(Target::HOST).polls(true).stack_checks(true);
+    folder.write("control.o", compile_with(&source("ir/control.ll"), options));
+    // AddressSanitizer would have to be told of each switch of stacks.
+    folder.run(
+        "cc $CFLAGS -fsanitize=undefined -fno-sanitize-recover=all c/control.c $LIBS && ./a.out
+         cc $CFLAGS -DLINKED c/control.c control.o $LIBS && ./a.out
+         cc $CFLAGS -DLINKED -no-pie c/control.c control.o libstackmap.a -lm && ./a.out
+         cc -shared -s -Wl,-z,text,-z,defs control.o -o libcontrol.so
+         cc $CFLAGS -DLINKED c/control.c -L. -lcontrol $LIBS && ./a.out",
+    );
+}
+
+#[test]
 fn structs_of_older_and_newer_callers_are_understood() {
     run("sizes");
 }
@@ -65,7 +82,7 @@ fn argument(parameter: &str) -> (Option<&str>, String) {
     let (ty, name) = parameter.split_at(parameter.rfind([' ', '*']).unwrap() + 1);
     match name {
         "data" | "release" => (None, "NULL".into()),
-        "handler" | "compile" | "visit" => (Some(name), "(void *)abort".into()),
+        "handler" | "compile" | "visit" | "body" => (Some(name), "(void *)abort".into()),
         _ if !ty.ends_with('*') => (None, "1".into()),
         _ if ty == format!("const stackmap_{name} *") && name != "options" => {
             (Some(name), format!("valid.{name}"))

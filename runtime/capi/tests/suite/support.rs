@@ -26,9 +26,13 @@ pub fn header() -> String {
 
 /// What `stackmap-llc --polls` makes of the IR.
 pub fn compile(ir: &str) -> Vec<u8> {
+    compile_with(ir, Options::new(Target::HOST).polls(true))
+}
+
+pub fn compile_with(ir: &str, options: Options) -> Vec<u8> {
     let context = Context::create();
     let module = parse_ir(&context, ir.as_bytes(), "test").unwrap();
-    Compiler::new(Options::new(Target::HOST).polls(true)).unwrap().compile(&module).unwrap()
+    Compiler::new(options).unwrap().compile(&module).unwrap()
 }
 
 /// A directory to build in. It links to `c`, `ir` and `include`, and to the libraries.

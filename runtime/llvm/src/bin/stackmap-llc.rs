@@ -41,6 +41,9 @@ struct Arguments {
     /// Poll on function entry and on loop back edges
     #[arg(long)]
     polls: bool,
+    /// Check the stack's depth on entry to each function that makes calls
+    #[arg(long)]
+    stack_checks: bool,
     /// Free the frame-pointer register
     #[arg(long)]
     omit_frame_pointers: bool,
@@ -129,6 +132,7 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     let mut options = Options::new(target)
         .level(arguments.level)
         .polls(arguments.polls)
+        .stack_checks(arguments.stack_checks)
         .omit_frame_pointers(arguments.omit_frame_pointers)
         .roots_in_registers(arguments.roots_in_registers)
         .verify_roots(arguments.verify_roots);

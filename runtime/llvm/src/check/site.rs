@@ -295,7 +295,9 @@ fn check_callee(call: Call<'_>, class: Class) -> Result<()> {
         );
     }
     let is_marker = matches!(class, Class::Poll | Class::InvalidationPoint);
-    if is_marker && (call.destinations().is_some() || call.signature().parts().len() != 1) {
+    // Only an interrupt throws from a marker to its own frame.
+    let has_useless_pad = call.destinations().is_some() && class != Class::Poll;
+    if is_marker && (has_useless_pad || call.signature().parts().len() != 1) {
         refuse!(InvalidSite, "write `call void @{}()`", call.callee().name());
     }
     if is_marker && call.ty().shape() != Shape::Void {

@@ -36,7 +36,7 @@ impl Kind {
             }
             Form::Guard(_) => stateful("a guard", &["id"]),
             Form::InvalidationPoint => stateful("an invalidation point", &["id"]),
-            Form::Poll => stateful("a poll", &["id", "live"]),
+            Form::Poll => stateful("a poll", &["id", "live", "unwinds_to"]),
         }
     }
 }

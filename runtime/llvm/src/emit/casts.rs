@@ -6,7 +6,7 @@ use inkwell::values::{IntValue, PointerValue};
 use super::Emitter;
 use crate::error::{Error, ErrorKind, Result, refuse};
 
-fn misplaced(cause: inkwell::builder::BuilderError) -> Error {
+pub(super) fn misplaced(cause: inkwell::builder::BuilderError) -> Error {
     Error::new(ErrorKind::InvalidSite, format!("{cause}; position the builder in a function"))
 }
 

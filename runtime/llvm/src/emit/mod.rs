@@ -2,6 +2,7 @@
 
 mod build;
 mod casts;
+mod exceptions;
 mod site;
 
 pub use site::{Convention, SiteBuilder};

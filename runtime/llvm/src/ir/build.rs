@@ -170,6 +170,12 @@ impl<'m> Builder<'m> {
         })
     }
 
+    pub(crate) fn is_zero(&self, integer: Value<'m>) -> Value<'m> {
+        assert!(matches!(integer.ty().shape(), Shape::Integer(_)));
+        // SAFETY: the assertion checked the type.
+        Value::new(unsafe { LLVMBuildIsNull(self.raw, integer.0, c"".as_ptr()) })
+    }
+
     pub(crate) fn freeze(&self, value: Value<'m>) -> Value<'m> {
         // SAFETY: the value is live, and any type can be frozen.
         Value::new(unsafe { LLVMBuildFreeze(self.raw, value.0, c"".as_ptr()) })

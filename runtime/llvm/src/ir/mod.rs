@@ -11,6 +11,7 @@ mod build;
 mod call;
 mod compute;
 mod draft;
+mod exceptions;
 mod global;
 mod inspect;
 mod layout;

@@ -245,6 +245,36 @@ impl<'m> Module<'m> {
         })
     }
 
+    /// Assembly with effects, to be called as `i64 (ptr)`. It may change the flags and `clobbers`.
+    pub(crate) fn word_from_asm(self, text: &str, clobbers: &str) -> Value<'m> {
+        let signature = self.i64(0).ty().function(&[self.pointer()]).0;
+        let constraints = format!("=&r,r,~{{cc}},{clobbers}");
+        let (start, length) = (constraints.as_ptr().cast(), constraints.len());
+        // SAFETY: the constraints name one result and one argument, and LLVM copies both texts.
+        Value::new(unsafe {
+            LLVMGetInlineAsm(
+                signature,
+                text.as_ptr().cast(),
+                text.len(),
+                start,
+                length,
+                1,
+                0,
+                dialect(),
+                0,
+            )
+        })
+    }
+
+    /// What the code generator takes an exception for: `{ ptr, i32 }`.
+    pub(crate) fn exception_pair(self) -> Type<'m> {
+        let mut fields = [self.pointer().0, self.i32(0).ty().0];
+        // SAFETY: the types are live and of one context, and LLVM copies the list.
+        Type::new(unsafe {
+            LLVMStructTypeInContext(self.pointer().context(), fields.as_mut_ptr(), 2, 0)
+        })
+    }
+
     /// Assembly that gives back a pointer in the register that it came in, to be called as
     /// `pointer (pointer)`. It is no instruction, but LLVM cannot see through it.
     pub(crate) fn opaque_copy(self, pointer: Type<'m>) -> Value<'m> {

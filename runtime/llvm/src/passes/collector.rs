@@ -42,7 +42,12 @@ pub(crate) fn protect_sites(module: Module<'_>) {
     if let Some(poll) = module.function(contract::POLL) {
         poll.attributes().remove(contract::LEAF);
         poll.attributes().remove(Key::Known("memory"));
-        poll.attributes().add(Key::Known("nounwind"));
+        // An interrupt may throw there, which matters only where something can catch.
+        if module.function(contract::PERSONALITY).is_some() {
+            poll.attributes().remove(Key::Known("nounwind"));
+        } else {
+            poll.attributes().add(Key::Known("nounwind"));
+        }
     }
     if let Some(point) = module.function(contract::INVALIDATION_POINT) {
         point.attributes().set_number(Key::Known("memory"), READS_ALL_AND_WRITES_HIDDEN);

@@ -1,11 +1,12 @@
 //! Places polls, and lowers each to a test of the poll word and a call that is seldom made.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::POLL_WORD;
 
-use super::allocas;
-use crate::contract::{self, Class};
-use crate::ir::{Block, Builder, CallPlan, Function, Global, Linkage, Module};
+use super::loops::blocks_in_cycles;
+use super::{allocas, exceptions};
+use crate::contract::{self, Class, private};
+use crate::ir::{Block, Builder, Call, CallPlan, Function, Global, Linkage, Module};
 
 /// Adds a poll on entry and on each back edge. They come after the optimiser and have no state.
 pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
@@ -17,7 +18,11 @@ pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
         block.instructions().any(|each| each.as_call().is_some_and(|c| Class::of(c) == Class::Poll))
     };
     for latch in latches(function).into_iter().filter(|&latch| !has_poll(latch)) {
-        Builder::before(latch.last()).call(&poll);
+        let placed = Builder::before(latch.last()).call(&poll);
+        // The loop may be inside a `try`, whose landing pad a throw from here would pass by.
+        if exceptions::catches(function) {
+            placed.attributes().add(private::DEFERS_INTERRUPTS);
+        }
     }
     let first = allocas::hoist(function);
     if !has_poll(first.block()) {
@@ -71,14 +76,40 @@ pub(crate) fn lower<'m>(module: Module<'m>, function: Function<'m>) {
     }
     let word = define_word(module);
     allocas::hoist(function);
+    mark_unguarded(function, &polls);
     for poll in polls {
+        let branch_on_word = |builder: &Builder<'m>, resume, stop| {
+            builder.branch(builder.is_zero_now(word.content_type(), word.value()), resume, stop);
+        };
+        if poll.destinations().is_some() {
+            Builder::split_normal_edge(poll);
+            let (resume, _) = poll.destinations().expect("it is still an invoke");
+            let builder = Builder::split_before(*poll);
+            branch_on_word(&builder, resume, poll.block());
+            continue;
+        }
         let resume = poll.block();
         let stop = function.append_block(c"poll");
         let builder = Builder::split_before(*poll);
-        builder.branch(builder.is_zero_now(word.content_type(), word.value()), resume, stop);
+        branch_on_word(&builder, resume, stop);
         builder.move_to_end(stop);
         builder.adopt(*poll);
         builder.jump(resume);
+    }
+}
+
+/// Tells a checking runtime of the loops that would run on after their code is invalidated.
+fn mark_unguarded<'m>(function: Function<'m>, polls: &[Call<'m>]) {
+    let mut stateless = polls.iter().filter(|&&poll| !contract::has_state(poll)).peekable();
+    if stateless.peek().is_none() {
+        return;
+    }
+    let points =
+        function.calls().into_iter().filter(|&call| Class::of(call) == Class::InvalidationPoint);
+    let guarded = FxHashSet::from_iter(points.map(|point| point.block()));
+    let unguarded = blocks_in_cycles(function, |block| guarded.contains(&block));
+    for poll in stateless.filter(|poll| unguarded.contains(&poll.block())) {
+        poll.attributes().add(private::UNGUARDED);
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Entry {
     role: Role,
     pub(crate) convention: Convention,
     has_state: bool,
+    catches: bool,
+    defers_interrupts: bool,
     pub(crate) result: Option<ValueType>,
     pub(crate) arguments: Vec<ValueType>,
     pub(crate) values: Vec<ValueType>,

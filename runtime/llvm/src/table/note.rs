@@ -1,6 +1,8 @@
 //! Writes the table into the module as an ELF note.
 
-use stackmap_parser::sites::{NOTE_OWNER, NOTE_TYPE, POLL_WORD, SECTION_NAME, VERSION};
+use stackmap_parser::sites::{
+    NOTE_OWNER, NOTE_TYPE, POLL_WORD, Role, SECTION_NAME, STACK_CHECK, THROW,
+};
 
 use super::{Entry, Table};
 use crate::contract::{STACK_MAPS, private};
@@ -8,8 +10,18 @@ use crate::ir::{Global, Linkage, Module};
 use crate::passes::polls;
 
 const ALIGNMENT: usize = 4;
-/// The version, the count of entries and the three distances.
-const HEADER_SIZE: usize = 20;
+/// The version and the count of entries. The distances follow.
+const HEADER_START: usize = 8;
+
+/// The oldest version that can say all that the table does, so that older runtimes load it if they can.
+fn version_for(table: &Table) -> u16 {
+    let is_new = |entry: &Entry| {
+        let is_built_in =
+            entry.role == Role::RuntimeCall && [THROW, STACK_CHECK].contains(&&*entry.name);
+        entry.catches || entry.defers_interrupts || is_built_in
+    };
+    if table.entries.values().any(is_new) { 2 } else { 1 }
+}
 
 /// `has_records` says whether LLVM will emit a stack-map table to point at.
 pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
@@ -20,26 +32,34 @@ pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
     }
     let poll_word = module.variable(POLL_WORD).map(|_| polls::define_word(module));
 
+    let version = version_for(table);
+    let mut pointed_at = vec![stack_maps, targets, poll_word];
+    if version >= 2 {
+        pointed_at.push(module.variable(private::STACK_LIMIT));
+    }
+    let header_size = HEADER_START + 4 * pointed_at.len();
+
     let mut entries = Vec::new();
     for (&record_id, entry) in &table.entries {
         encode(record_id, entry, &mut entries);
     }
     let mut head = Vec::new();
-    for field in [NOTE_OWNER.len() + 1, HEADER_SIZE + entries.len(), NOTE_TYPE as usize] {
+    for field in [NOTE_OWNER.len() + 1, header_size + entries.len(), NOTE_TYPE as usize] {
         head.extend((field as u32).to_le_bytes());
     }
     head.extend(NOTE_OWNER.bytes().chain([0]));
     pad(&mut head);
-    head.extend(u32::from(VERSION).to_le_bytes());
+    head.extend(u32::from(version).to_le_bytes());
     head.extend((table.entries.len() as u32).to_le_bytes());
     pad(&mut entries);
 
     // The distances start at the note itself, so it needs a type before it has its contents.
-    let none = module.i32(0);
-    let mut fields = [module.bytes(&head), none, none, none, module.bytes(&entries)];
+    let mut fields = vec![module.bytes(&head)];
+    fields.extend(pointed_at.iter().map(|_| module.i32(0)));
+    fields.push(module.bytes(&entries));
     let note = module.add_variable("stackmap.note", module.packed_struct(&fields).ty());
     note.set_linkage(Linkage::LLVMPrivateLinkage);
-    for (index, target) in [stack_maps, targets, poll_word].into_iter().enumerate() {
+    for (index, target) in pointed_at.into_iter().enumerate() {
         if let Some(target) = target {
             fields[1 + index] = module.distance(note, (head.len() + 4 * index) as u64, target);
         }
@@ -67,7 +87,10 @@ fn encode(record_id: u64, entry: &Entry, out: &mut Vec<u8>) {
     out.extend(entry.size.to_le_bytes());
     out.extend(entry.target.map_or(0, |index| index + 1).to_le_bytes());
     out.extend([entry.kind as u8, entry.role as u8, entry.convention as u8]);
-    out.extend([u8::from(entry.has_state), entry.result.map_or(0, |ty| ty as u8)]);
+    let flags = u8::from(entry.has_state)
+        | u8::from(entry.catches) << 1
+        | u8::from(entry.defers_interrupts) << 2;
+    out.extend([flags, entry.result.map_or(0, |ty| ty as u8)]);
     for count in [entry.arguments.len(), entry.values.len(), entry.allocas.len(), entry.name.len()]
     {
         out.extend((count as u16).to_le_bytes());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
+use stackmap_parser::sites::{Convention, Role, SiteKind, UNGUARDED_LOOP, ValueType};
 
 use super::{Entry, Table};
 use crate::check::Platform;
@@ -13,6 +13,7 @@ use crate::error::{Result, refuse};
 use crate::ir::{Call, CallPlan, Draft, Key, Module, Type};
 use crate::passes::allocas::{self, Root};
 use crate::passes::collector::SPECIAL_PASSING;
+use crate::passes::exceptions;
 use crate::values::{Registers, table_type};
 use crate::{Target, conventions};
 
@@ -101,6 +102,8 @@ impl Frame<'_> {
             role,
             convention: Convention::C,
             has_state: role == Role::InvalidationPoint,
+            catches: call.destinations().is_some() && exceptions::catches(call.function()),
+            defers_interrupts: call.attributes().has(private::DEFERS_INTERRUPTS),
             result: None,
             arguments: Vec::new(),
             values: value_types(call, &operands)?,
@@ -139,6 +142,8 @@ impl Frame<'_> {
         entry.allocas = self.roots.iter().map(|root| root.words).collect();
         if entry.role == Role::RuntimeCall {
             entry.name = call.operand(CALLEE).name();
+        } else if call.attributes().has(private::UNGUARDED) {
+            entry.name = UNGUARDED_LOOP.into();
         }
         let signature = call.attributes().of_parameter(CALLEE).ty(Key::Known("elementtype"));
         let parts = signature.expect("a statepoint names its callee's type").parts();

@@ -1,7 +1,8 @@
 //! Compiles IR with the host's LLVM tools, so that the tests link no LLVM and run under emulation.
 //!
 //! In the IR, `REF` is a reference, `MANAGED` gives a function the collector, and `ID(n)` and
-//! `BYTES(n)` are a call's statepoint attributes.
+//! `BYTES(n)` are a call's statepoint attributes. `CATCHES` is `MANAGED` for a function with landing
+//! pads, and `LAND` starts one.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,14 @@ declare void @llvm.experimental.patchpoint.void(i64, i32, ptr, i32, ...)
 declare i64 @llvm.experimental.patchpoint.i64(i64, i32, ptr, i32, ...)
 "#;
 
-const SHORTHANDS: [(&str, &str); 5] = [
+const EXCEPTIONS: [(&str, &str); 2] = [
+    ("CATCHES", "declare i32 @stackmap.personality(...)\n"),
+    ("@stackmap.throw", "declare void @stackmap.throw(REF)\n"),
+];
+
+const SHORTHANDS: [(&str, &str); 7] = [
+    ("CATCHES", "MANAGED personality ptr @stackmap.personality"),
+    ("LAND", "landingpad REF cleanup"),
     ("REF", "ptr addrspace(1)"),
     ("MANAGED", r#"uwtable gc "statepoint-example""#),
     ("PATCHPOINT_VOID", "void (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.void"),
@@ -83,6 +91,11 @@ impl Build {
 
 fn expand(ir: &str) -> String {
     let mut ir = format!("{ir}{PRELUDE}");
+    for (name, declaration) in EXCEPTIONS {
+        if ir.contains(name) {
+            ir += declaration;
+        }
+    }
     for (short, long) in SHORTHANDS {
         ir = ir.replace(short, long);
     }

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use stackmap_runtime::{Error, Mutator, Runtime, Value, ValueType, World};
+use stackmap_runtime::{Error, Mutator, Runtime, Stack, Value, ValueType, World};
 
 pub const POISON: u64 = 0xdead_dead_dead_dead;
 /// The one value beside null that a root may hold without being an object.
@@ -21,6 +21,8 @@ pub struct State {
     dead: VecDeque<u64>,
     /// The roots of native code.
     pub handles: Vec<u64>,
+    /// The suspended stacks that count as reachable.
+    pub stacks: Vec<Arc<Stack>>,
     pub collections: u64,
     pub roots_seen: u64,
     /// Roots that were not the address of a live object.
@@ -123,6 +125,12 @@ impl State {
         }
         self.roots_seen += set.roots().len() as u64;
         set.finish();
+        for stack in self.stacks.clone() {
+            for root in world.root_set_of(&stack)?.roots() {
+                unsafe { root.set(self.forward(&old_space, root.get(), &mut pending)) };
+                self.roots_seen += 1;
+            }
+        }
         for index in 0..self.handles.len() {
             self.handles[index] = self.forward(&old_space, self.handles[index], &mut pending);
         }

@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use stackmap_runtime::{
-    Assumption, Deopt, DeoptReason, Error, Function, LoadOptions, Mutator, Value, ValueType,
+    Assumption, Deopt, DeoptReason, Error, Fiber, FiberState, Function, LoadOptions, Mutator,
+    Reply, Value, ValueType,
 };
 
 use super::heap::Heap;
 use super::natives::with_exceptions;
-use super::program::{Op, Program, Type};
+use super::program::{Op, Pad, Program, Type};
 use super::{Vm, word_at};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,7 +74,13 @@ pub fn run(program: &Arc<Program>, object: Option<&[u8]>, plan: Plan) -> Outcome
         machine.compiled.set(functions.collect()).unwrap();
     }
     let first = machine.take(Value::Reference(machine.heap.allocate(17, 0)));
-    let result = machine.call(&vm.mutator, 0, vec![Value::I64(0x1234_5678_9abc), first]).bits();
+    let inner = machine.clone();
+    let main = move |mutator: &Mutator| {
+        inner.call(mutator, 0, vec![Value::I64(0x1234_5678_9abc), first]).map(|it| it.bits())
+    };
+    let ended =
+        if program.has_control { machine.drive(&vm.mutator, main) } else { main(&vm.mutator) };
+    let result = ended.unwrap_or_else(|error| !word_at(thrown(&error)));
     CURRENT.set(None);
     let (heap, deopts) = (machine.heap.state(), machine.deopts.lock().unwrap().clone());
     let (roots_seen, stale_roots) = (heap.roots_seen, heap.stale_roots);
@@ -99,6 +106,10 @@ fn link(vm: &Vm, machine: &Arc<Machine>) -> LoadOptions {
             scratch.collect(call.mutator());
             Value::Reference(scratch.heap.allocate(0, 0))
         }),
+        vm.runtime
+            .define("native_throw", &[ValueType::Reference], |call| Reply::throw(call.argument(0))),
+        vm.runtime
+            .define("yield", &[ValueType::I64], |call| call.mutator().suspend(call.argument(0))),
     ];
     assert!(defined.iter().all(Result::is_ok));
     with_exceptions(LoadOptions::new())
@@ -114,7 +125,15 @@ fn link(vm: &Vm, machine: &Arc<Machine>) -> LoadOptions {
             miss.step(call.mutator());
             word_at(call.argument(0))
         })
-        .on_deopt(move |frame| Ok::<_, Error>(deopt.finish(frame)))
+        .on_deopt(move |frame| deopt.finish(frame))
+}
+
+fn thrown(error: &Error) -> u64 {
+    error.thrown().unwrap_or_else(|| panic!("{error}"))
+}
+
+fn set_value(object: u64, value: u64) {
+    unsafe { *std::ptr::with_exposed_provenance_mut(object as usize) = value };
 }
 
 fn mix(left: u64, right: u64) -> u64 {
@@ -150,6 +169,30 @@ impl Machine {
         self.collect(mutator);
     }
 
+    /// Runs `main` on a fiber, and takes a step each time that it is suspended.
+    fn drive(
+        &self,
+        mutator: &Mutator,
+        main: impl FnOnce(&Mutator) -> Result<u64, Error> + 'static,
+    ) -> Result<u64, Error> {
+        let mut fiber = Fiber::with_stack_size(mutator, 8 << 20, |mutator, _| main(mutator))?;
+        self.heap.state().stacks.push(fiber.stack().clone());
+        let mut state = fiber.resume(mutator, 0)?;
+        loop {
+            let word = match state {
+                FiberState::Suspended(word) => word,
+                FiberState::Finished(result) => return Ok(result),
+            };
+            self.step(mutator);
+            state = match word % 5 {
+                0 => {
+                    fiber.resume_with_error(mutator, mutator.exception(self.heap.allocate(word, 0)))
+                }
+                _ => fiber.resume(mutator, word.wrapping_add(1)),
+            }?;
+        }
+    }
+
     /// From compiled code's form to the interpreter's.
     fn take(&self, value: Value) -> Value {
         match value {
@@ -179,7 +222,7 @@ impl Machine {
         }
     }
 
-    fn call(&self, mutator: &Mutator, index: usize, arguments: Vec<Value>) -> Value {
+    fn call(&self, mutator: &Mutator, index: usize, arguments: Vec<Value>) -> Result<Value, Error> {
         let Some(compiled) = self.compiled.get().filter(|_| self.assumption.is_valid()) else {
             return self.resume(mutator, index, 0, arguments);
         };
@@ -189,23 +232,55 @@ impl Machine {
             _ => ValueType::I64,
         };
         let arguments = Vec::from_iter(arguments.into_iter().map(|value| self.give(value)));
-        self.take(unsafe { mutator.call_typed(&compiled[index], &arguments, result) }.unwrap())
+        Ok(self.take(unsafe { mutator.call_typed(&compiled[index], &arguments, result) }?))
     }
 
-    fn finish(&self, deopt: &Deopt<'_>) -> Value {
+    fn finish(&self, deopt: &Deopt<'_>) -> Result<Value, Error> {
         // The state and the pending result are read afterwards, so they must have been roots.
         self.collect(deopt.mutator());
         let frames = Vec::from_iter(deopt.values().frames());
         self.deopts.lock().unwrap().push((deopt.reason(), frames.len()));
-        let mut result = deopt.pending_result().map(|value| self.take(value));
+        let mutator = deopt.mutator();
+        let mut result = deopt.pending_result().map(|value| Ok(self.take(value)));
+        result = result.or(deopt.thrown().map(|thrown| Err(mutator.exception(thrown))));
         for (name, values) in frames.into_iter().rev() {
             let mut registers = Vec::from_iter(values.iter().map(|value| self.take(value)));
             assert_eq!(result.is_some(), name & 1 != 0);
-            registers.extend(result);
-            let (function, next) = (name as usize >> 16, (name as usize & 0xffff) >> 1);
-            result = Some(self.resume(deopt.mutator(), function, next, registers));
+            let (index, next) = (name as usize >> 16, (name as usize & 0xffff) >> 1);
+            let go_on = || {
+                if let Some(result) = result {
+                    registers.push(self.land(mutator, index, next - 1, &registers, result)?);
+                }
+                self.resume(mutator, index, next, registers)
+            };
+            result = Some(go_on());
         }
-        self.give(result.unwrap())
+        result.unwrap().map(|value| self.give(value))
+    }
+
+    /// Gives what an operation's call ended with to its landing pad, if it has one.
+    fn land(
+        &self,
+        mutator: &Mutator,
+        index: usize,
+        op: usize,
+        registers: &[Value],
+        ended: Result<Value, Error>,
+    ) -> Result<Value, Error> {
+        let function = &self.program.functions[index];
+        let (Op::Call { pad, .. } | Op::Yield(_, _, pad)) = function.ops[op] else { return ended };
+        let Err(error) = ended else { return ended };
+        self.collect(mutator);
+        let object = thrown(&error);
+        match (pad, function.registers[registers.len()]) {
+            (Pad::Catch, Type::Reference) => Ok(self.take(Value::Reference(object))),
+            (Pad::Catch, ty) => Ok(convert(word_at(object), ty)),
+            (Pad::Cleanup(register), _) => {
+                set_value(object, word_at(object).wrapping_add(self.digest(registers[register])));
+                Err(error)
+            }
+            (Pad::None | Pad::Foreign, _) => Err(error),
+        }
     }
 
     fn resume(
@@ -214,26 +289,32 @@ impl Machine {
         index: usize,
         next: usize,
         mut registers: Vec<Value>,
-    ) -> Value {
+    ) -> Result<Value, Error> {
         let function = &self.program.functions[index];
-        for op in &function.ops[next..] {
-            let result = self.execute(mutator, op, &registers);
-            registers.extend(result);
+        for (position, op) in function.ops.iter().enumerate().skip(next) {
+            if let Some(ended) = self.execute(mutator, op, &registers).transpose() {
+                registers.push(self.land(mutator, index, position, &registers, ended)?);
+            }
         }
         let sum = registers.iter().fold(0, |sum, &value| mix(sum, self.digest(value)));
         if function.result != Type::Reference {
-            return convert(sum, function.result);
+            return Ok(convert(sum, function.result));
         }
         let last = *registers.iter().rfind(|value| value.ty() == ValueType::Reference).unwrap();
-        unsafe { *std::ptr::with_exposed_provenance_mut(self.give(last).bits() as usize) = sum };
-        last
+        set_value(self.give(last).bits(), sum);
+        Ok(last)
     }
 
-    fn execute(&self, mutator: &Mutator, op: &Op, registers: &[Value]) -> Option<Value> {
+    fn execute(
+        &self,
+        mutator: &Mutator,
+        op: &Op,
+        registers: &[Value],
+    ) -> Result<Option<Value>, Error> {
         let bits = |register: usize| self.give(registers[register]).bits();
         let choose =
             |first, second, word| registers[if bits(word) & 1 == 0 { first } else { second }];
-        Some(match *op {
+        Ok(Some(match *op {
             Op::Constant(value) => Value::I64(value),
             Op::Mix(left, right, ty) => {
                 convert(mix(self.digest(registers[left]), self.digest(registers[right])), ty)
@@ -242,9 +323,14 @@ impl Machine {
             Op::Assumed => Value::I64(self.global.load(Relaxed)),
             Op::Guard => {
                 self.is_the_step();
-                return None;
+                return Ok(None);
             }
-            Op::Scratch(_) => return None,
+            Op::Scratch(_) => return Ok(None),
+            Op::Throw { word, object, .. } if bits(word) % 3 == 0 => {
+                return Err(mutator.exception(bits(object)));
+            }
+            Op::Throw { .. } => return Ok(None),
+            Op::Yield(word, ..) => Value::I64(mutator.suspend(bits(word))?),
             Op::Allocate(word, link, _) => {
                 self.step(mutator);
                 self.take(Value::Reference(self.heap.allocate(bits(word), bits(link))))
@@ -254,13 +340,13 @@ impl Machine {
                 Value::I64(word_at(bits(object)))
             }
             Op::Call { callee, ref arguments, .. } => {
-                self.call(mutator, callee, arguments.iter().map(|&at| registers[at]).collect())
+                self.call(mutator, callee, arguments.iter().map(|&at| registers[at]).collect())?
             }
             Op::Reenter(word, object, _) => self.call(
                 mutator,
                 self.program.functions.len() - 1,
                 vec![registers[word], registers[object]],
-            ),
+            )?,
             Op::Derived(first, second, word) => {
                 Value::I64(self.digest(choose(first, second, word)))
             }
@@ -271,6 +357,6 @@ impl Machine {
             Op::InVector(first, second, word) | Op::InAlloca(first, second, word) => {
                 choose(first, second, word)
             }
-        })
+        }))
     }
 }

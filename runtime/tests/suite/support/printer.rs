@@ -3,12 +3,14 @@
 use std::fmt::Write;
 
 use super::carry;
-use super::program::{Function, Op, Program, Protection, Type, WORD};
+use super::program::{Function, Op, Pad, Program, Protection, Type, WORD};
 
 const DECLARATIONS: &str = r#"
 declare REF @step_allocate(i64, REF) "stackmap-runtime"
 declare i64 @reenter(i64, REF) "stackmap-runtime"
 declare void @collect() "stackmap-runtime"
+declare void @native_throw(REF) "stackmap-runtime"
+declare i64 @yield(i64) "stackmap-runtime"
 declare i64 @miss(REF) "stackmap-miss"
 declare void @escape(ptr) "gc-leaf-function"
 declare i64 @step_guard() "gc-leaf-function"
@@ -79,8 +81,10 @@ impl<'a> Printer<'a> {
             ty => printer.convert(&sum, ty),
         };
         let (ty, parameters) = (function.result.name(), printer.list(0..function.parameters));
+        let kind =
+            if program.has_control { "CATCHES" } else { "MANAGED personality ptr @personality" };
         format!(
-            "define {ty} @{}({parameters}) {} MANAGED personality ptr @personality {{\n{}{}{} ret {ty} {result}\n}}\n{}",
+            "define {ty} @{}({parameters}) {} {kind} {{\n{}{}{} ret {ty} {result}\n}}\n{}",
             program.symbol(index),
             function.attributes,
             printer.entry,
@@ -174,18 +178,41 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn call(&mut self, call: String, protection: Protection, is_invoke: bool) {
+    fn invoke(&mut self, call: &str, pad: Pad) -> String {
+        let (label, ty) = (self.name(), self.function.registers[self.defined]);
+        let result =
+            self.value(format!("invoke {call} to label %{label}.ok unwind label %{label}.pad"));
+        self.line(format!("{label}.pad:"));
+        if pad == Pad::Foreign {
+            self.line("landingpad { ptr, i32 } cleanup\n store volatile i64 0, REF %r1".into());
+            self.line(format!("unreachable\n{label}.ok:"));
+            return result;
+        }
+        let thrown = self.value("LAND".into());
+        self.line("call void @collect()".into());
+        let value = self.value(format!("load i64, REF {thrown}"));
+        if let Pad::Cleanup(register) = pad {
+            let digest = self.digest(register);
+            let sum = self.value(format!("add i64 {value}, {digest}"));
+            self.line(format!("store i64 {sum}, REF {thrown}\n resume REF {thrown}\n{label}.ok:"));
+            return result;
+        }
+        let caught = if ty == Type::Reference { thrown } else { self.convert(&value, ty) };
+        self.line(format!(
+            "br label %{label}.end\n{label}.ok:\n br label %{label}.end\n{label}.end:"
+        ));
+        self.value(format!(
+            "phi {} [ {result}, %{label}.ok ], [ {caught}, %{label}.pad ]",
+            ty.name()
+        ))
+    }
+
+    fn call(&mut self, call: String, protection: Protection, pad: Pad) {
         let state =
             if protection == Protection::DeoptOnReturn { self.state(true) } else { String::new() };
-        let result = if is_invoke {
-            let label = self.name();
-            let result = self.value(format!(
-                "invoke {call} {state} to label %{label}.ok unwind label %{label}.pad"
-            ));
-            self.line(format!("{label}.pad:\n landingpad {{ ptr, i32 }} cleanup\n store volatile i64 0, REF %r1\n unreachable\n{label}.ok:"));
-            result
-        } else {
-            self.value(format!("call {call} {state}"))
+        let result = match pad {
+            Pad::None => self.value(format!("call {call} {state}")),
+            _ => self.invoke(&format!("{call} {state}"), pad),
         };
         self.define(&result);
         if protection == Protection::InvalidationPoint {
@@ -233,28 +260,40 @@ impl<'a> Printer<'a> {
                 return self.call(
                     format!("REF @step_allocate({})", self.list([word, link])),
                     protection,
-                    false,
+                    Pad::None,
                 );
             }
             Op::Miss(object, protection) => {
                 return self.call(
                     format!("i64 @miss(REF %r{object}) ID(3) BYTES(32)"),
                     protection,
-                    false,
+                    Pad::None,
                 );
             }
             Op::Reenter(word, object, protection) => {
                 return self.call(
                     format!("i64 @reenter({})", self.list([word, object])),
                     protection,
-                    false,
+                    Pad::None,
                 );
             }
-            Op::Call { callee, ref arguments, protection, is_invoke } => {
+            Op::Call { callee, ref arguments, protection, pad } => {
                 let (ty, arguments) =
                     (self.function.registers[self.defined].name(), self.list(arguments.clone()));
                 let callee = self.program.symbol(callee);
-                return self.call(format!("{ty} @{callee}({arguments})"), protection, is_invoke);
+                return self.call(format!("{ty} @{callee}({arguments})"), protection, pad);
+            }
+            Op::Yield(word, protection, pad) => {
+                return self.call(format!("i64 @yield(i64 %r{word})"), protection, pad);
+            }
+            Op::Throw { word, object, is_native } => {
+                let (label, rest) = (self.name(), self.value(format!("urem i64 %r{word}, 3")));
+                let throws = self.value(format!("icmp eq i64 {rest}, 0"));
+                let thrower = if is_native { "@native_throw" } else { "@stackmap.throw" };
+                self.line(format!("br i1 {throws}, label %{label}.throw, label %{label}.ok"));
+                return self.line(format!(
+                    "{label}.throw:\n call void {thrower}(REF %r{object})\n unreachable\n{label}.ok:"
+                ));
             }
             Op::Derived(first, second, word) => {
                 let is_odd = self.value(format!("trunc i64 %r{word} to i1"));

@@ -48,7 +48,10 @@ pub fn output_of(body: impl FnOnce()) -> Output {
     command.args(emulator.unwrap_or_default().split_whitespace());
     command.arg(std::env::current_exe().unwrap()).env(MARK, "1");
     let test = std::thread::current();
-    command.args(["--exact", "--nocapture", test.name().unwrap()]).output().unwrap()
+    command
+        .args(["--exact", "--nocapture", "--test-threads=1", test.name().unwrap()])
+        .output()
+        .unwrap()
 }
 
 #[track_caller]

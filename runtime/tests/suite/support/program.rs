@@ -26,6 +26,18 @@ pub enum Protection {
     InvalidationPoint,
 }
 
+/// What a call's landing pad does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pad {
+    None,
+    /// It is for another language's exceptions, and is never reached.
+    Foreign,
+    /// Collects, and makes the call's result from what was thrown.
+    Catch,
+    /// Collects, adds this register's digest to the thrown object's value, and throws that on.
+    Cleanup(usize),
+}
+
 #[derive(Clone, Debug)]
 pub enum Op {
     Constant(u64),
@@ -42,7 +54,7 @@ pub enum Op {
         callee: usize,
         arguments: Vec<usize>,
         protection: Protection,
-        is_invoke: bool,
+        pad: Pad,
     },
     /// Calls the last function from a native frame.
     Reenter(usize, usize, Protection),
@@ -54,6 +66,14 @@ pub enum Op {
     Carry(Carry, usize, usize, usize),
     /// Collects between `stacksave` and `stackrestore`.
     Scratch(usize),
+    /// Throws the reference if the word is a multiple of three: by itself, or from a runtime function.
+    Throw {
+        word: usize,
+        object: usize,
+        is_native: bool,
+    },
+    /// Suspends the fiber with a word. It is resumed with the next number, or thrown into.
+    Yield(usize, Protection, Pad),
 }
 
 pub struct Function {
@@ -68,6 +88,8 @@ pub struct Function {
 
 pub struct Program {
     pub seed: u64,
+    /// It throws and yields, so it runs on a fiber.
+    pub has_control: bool,
     pub functions: Vec<Function>,
 }
 
@@ -78,12 +100,15 @@ pub struct Size {
     most_ops: usize,
     /// Of ten operations, how many are carries.
     carries: u8,
+    has_control: bool,
 }
 
 impl Size {
-    pub const LARGE: Self = Self { functions: 5, most_ops: 24, carries: 1 };
+    pub const LARGE: Self = Self { functions: 5, most_ops: 24, carries: 1, has_control: false };
     /// Quick to compile, so that many combinations of carries can be tried.
-    pub const SMALL: Self = Self { functions: 2, most_ops: 5, carries: 6 };
+    pub const SMALL: Self = Self { functions: 2, most_ops: 5, carries: 6, has_control: false };
+    /// Throws and yields. It has no carries, since some of those have foreign landing pads.
+    pub const CONTROL: Self = Self { functions: 5, most_ops: 12, carries: 0, has_control: true };
 }
 
 impl Type {
@@ -107,7 +132,7 @@ impl Program {
         for index in (0..size.functions).rev() {
             functions.insert(0, Function::generate(&mut rng, size, index, &functions));
         }
-        Self { seed, functions }
+        Self { seed, has_control: size.has_control, functions }
     }
 
     /// Programs of different seeds can share a module.
@@ -177,11 +202,24 @@ impl Function {
             (pick(rng, WORD), pick(rng, Type::Reference), pick(rng, Type::Reference));
         let protection =
             rng.choice([Protection::DeoptOnReturn, Protection::InvalidationPoint]).unwrap();
+        let pad = |rng: &mut Rng| match (size.has_control, rng.u8(..3)) {
+            (false, 0) => Pad::Foreign,
+            (false, _) => Pad::None,
+            (true, 0) => Pad::Catch,
+            (true, 1) => Pad::Cleanup(rng.usize(..registers.len())),
+            (true, _) => rng.choice([Pad::None, Pad::Catch]).unwrap(),
+        };
         if let Some((callee, function)) = callee {
             let parameters = &function.registers[..function.parameters];
             let arguments = parameters.iter().map(|&ty| pick(rng, ty)).collect();
-            let call = Op::Call { callee, arguments, protection, is_invoke: rng.u8(..3) == 0 };
+            let call = Op::Call { callee, arguments, protection, pad: pad(rng) };
             return self.push(call, Some(function.result));
+        }
+        if size.has_control && rng.u8(..4) == 0 {
+            return match rng.bool() {
+                true => self.push(Op::Yield(word, protection, pad(rng)), Some(WORD)),
+                false => self.push(Op::Throw { word, object: first, is_native: rng.bool() }, None),
+            };
         }
         if rng.u8(..10) < size.carries {
             return self.push(Op::Carry(Carry::generate(rng), first, second, word), Some(WORD));

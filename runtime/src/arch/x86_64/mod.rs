@@ -1,10 +1,14 @@
+//! x86-64's registers.
+
+mod trampolines;
+
 use std::arch::x86_64::__cpuid_count;
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::EntryBlock;
+pub(crate) use trampolines::*;
 
 pub(crate) const SP: u16 = 7;
 pub(crate) const FP: u16 = 6;
@@ -76,19 +80,22 @@ pub(crate) fn home_index(register: u16) -> Option<usize> {
 pub(crate) struct Registers {
     /// By DWARF number. `rsp` points at the return address.
     general: [u64; GENERAL_COUNT],
-    /// An `xsave` area, or just its `xmm0` to `xmm7` after [`leave_by_call`].
+    /// An `xsave` area, or just the part of one that holds the first `xmm` registers.
     vectors: *mut u8,
-    is_xsave: u64,
+    /// How many vector registers it has room for: 32 only if it is whole.
+    vector_count: usize,
 }
 
 impl Registers {
     /// The stack pointer once the call has returned.
+    #[inline]
     pub(crate) fn sp(&self) -> usize {
         self.general[usize::from(SP)] as usize + 8
     }
 
     /// # Safety
     /// `this` is valid.
+    #[inline]
     pub(crate) unsafe fn return_address_slot(this: *mut Self) -> *mut usize {
         // SAFETY: the caller's promise.
         std::ptr::with_exposed_provenance_mut(unsafe { (*this).sp() } - 8)
@@ -105,13 +112,13 @@ impl Registers {
             let Some(index) = vector_index(register) else {
                 return (&raw mut (*this).general[usize::from(register)]).cast();
             };
-            assert!(index < 8 || (*this).is_xsave != 0, "the trampoline saved the register");
+            assert!(index < (*this).vector_count, "the trampoline saved the register");
             let (component, offset) = if index < 16 {
                 (1, FIRST_XMM + 16 * index)
             } else {
                 (7, OFFSETS[7] + 64 * (index - 16))
             };
-            if (*this).is_xsave != 0 {
+            if (*this).vector_count == 32 {
                 // Without its bit, `xrstor` would zero the component and lose what is written here.
                 *(*this).vectors.add(XSAVE_HEADER) |= 1 << component;
             }
@@ -130,7 +137,7 @@ impl Registers {
             let low = Self::home(this, register);
             let whole = index >= 16 || out.len() <= 16;
             let (upper, top) = (OFFSETS[2] + 16 * index, OFFSETS[6] + 32 * index);
-            assert!(whole || (*this).is_xsave != 0, "the trampoline saved the register");
+            assert!(whole || (*this).vector_count == 32, "the trampoline saved the register");
             for (at, byte) in out.iter_mut().enumerate() {
                 *byte = match at {
                     _ if whole || at < 16 => *low.add(at),
@@ -151,16 +158,31 @@ impl Registers {
         unsafe { *Self::return_address_slot(self) = target };
     }
 
+    /// Makes these the registers of an older frame, whose call returns to `address`.
+    ///
+    /// # Safety
+    /// As [`Self::resume_at`].
+    #[inline]
+    pub(crate) unsafe fn move_to(&mut self, address: usize, sp: usize) {
+        self.general[usize::from(SP)] = sp as u64 - 8;
+        // SAFETY: the word belongs to a frame that is being dropped, or is a return address.
+        unsafe { *Self::return_address_slot(self) = address };
+    }
+
+    /// Where the low 8 bytes of an argument register are, as an offset into this struct.
+    pub(crate) fn offset_of_general(register: u16) -> usize {
+        offset_of!(Self, general) + 8 * usize::from(register)
+    }
+
     /// Resumes at `address` with the stack pointer `sp`, dropping the frames between.
     ///
     /// # Safety
     /// As `forward`, and `sp` is that of an older frame of this stack, which expects to be there.
     pub(crate) unsafe fn resume_at(&mut self, address: usize, sp: usize) {
         let drops_a_frame = sp != self.sp();
-        self.general[usize::from(SP)] = sp as u64 - 8;
-        // SAFETY: both words belong to a frame that is being dropped, or are a return address.
+        // SAFETY: the caller's promise.
         unsafe {
-            *Self::return_address_slot(self) = address;
+            self.move_to(address, sp);
             // Two calls are being returned from. With one `ret`, every later one would mispredict.
             if drops_a_frame {
                 self.forward(just_return as extern "C" fn() as usize);
@@ -201,172 +223,6 @@ pub(crate) fn shadow_may_be_entered(_function: &[u8], _shadow: Range<usize>) -> 
     false
 }
 
-macro_rules! each_general {
-    ($instruction:literal) => {
-        concat!(
-            ".set stackmap_at, 0\n",
-            ".irp register, rax,rdx,rcx,rbx,rsi,rdi,rbp,rsp,r8,r9,r10,r11,r12,r13,r14,r15\n",
-            ".ifnc \\register,rsp\n",
-            $instruction,
-            "\n.endif\n",
-            ".set stackmap_at, stackmap_at + 8\n.endr",
-        )
-    };
-}
-
-macro_rules! trampoline {
-    ($is_xsave:literal, [$($save:literal),*], [$($restore:literal),*], $($constants:tt)*) => {
-        naked_asm!(
-            ".cfi_startproc",
-            "push rbp",
-            ".cfi_def_cfa_offset 16",
-            ".cfi_offset rbp, -16",
-            "sub rsp, {registers}",
-            ".cfi_adjust_cfa_offset {registers}",
-            each_general!("mov [rsp + stackmap_at], \\register"),
-            "lea rbp, [rsp + {registers}]",
-            ".cfi_def_cfa rbp, 16",
-            "mov rsi, rsp",
-            "lea rax, [rbp + 8]",
-            "mov [rsi + 7 * 8], rax",
-            "sub rsp, {area}",
-            "and rsp, -64",
-            "mov [rsi + {vectors}], rsp",
-            concat!("mov qword ptr [rsi + {is_xsave}], ", $is_xsave),
-            $($save,)*
-            "mov rdi, r11",
-            "call [r11]",
-            $($restore,)*
-            "lea rsp, [rbp - {registers}]",
-            ".cfi_def_cfa rsp, {registers} + 16",
-            each_general!("mov \\register, [rsp + stackmap_at]"),
-            "mov rsp, [rsp + 7 * 8]",
-            ".cfi_def_cfa rsp, 8",
-            ".cfi_restore rbp",
-            "ret",
-            ".cfi_endproc",
-            registers = const size_of::<Registers>(),
-            vectors = const offset_of!(Registers, vectors),
-            is_xsave = const offset_of!(Registers, is_xsave),
-            $($constants)*
-        )
-    };
-}
-
-/// The way out of a C call: of the vector registers, it keeps only the arguments' low 16 bytes.
-///
-/// # Safety
-/// As any [`Trampoline`](super::Trampoline).
-#[unsafe(naked)]
-pub(crate) unsafe extern "C" fn leave_by_call() {
-    trampoline!(
-        0,
-        [".irp n,0,1,2,3,4,5,6,7", "movaps [rsp + {xmm} + 16 * \\n], xmm\\n", ".endr"],
-        [".irp n,0,1,2,3,4,5,6,7", "movaps xmm\\n, [rsp + {xmm} + 16 * \\n]", ".endr"],
-        area = const FIRST_XMM + 8 * 16,
-        xmm = const FIRST_XMM,
-    )
-}
-
-/// The way out that keeps every register. Unlike plain moves, `xrstor` leaves unused upper halves
-/// marked as unused, so later SSE code runs at full speed.
-///
-/// # Safety
-/// As any [`Trampoline`](super::Trampoline).
-#[unsafe(naked)]
-pub(crate) unsafe extern "C" fn leave_keeping_all() {
-    trampoline!(
-        1,
-        [
-            "xor edx, edx",
-            ".irp n,0,1,2,3,4,5,6,7",
-            "mov [rsp + {header} + 8 * \\n], rdx",
-            ".endr",
-            "mov eax, {components}",
-            "xsave64 [rsp]"
-        ],
-        ["xor edx, edx", "mov eax, {components}", "xrstor64 [rsp]"],
-        area = const XSAVE_BYTES,
-        header = const XSAVE_HEADER,
-        components = const COMPONENTS,
-    )
-}
-
-/// The way out for a frame that was returned to. It looks as if its call had not returned yet.
-///
-/// # Safety
-/// As any [`Trampoline`](super::Trampoline).
-#[unsafe(naked)]
-pub(crate) unsafe extern "C" fn leave_on_return() {
-    naked_asm!("sub rsp, 8", "jmp {}", sym leave_by_call)
-}
-
-/// Calls managed code. Everything is restored from `rbp`, so that it can also be resumed at the
-/// block's return address with any other register changed.
-///
-/// # Safety
-/// The block is valid until this returns, and `target` is sound to call with its arguments.
-#[unsafe(naked)]
-pub(crate) unsafe extern "C-unwind" fn enter(block: *mut EntryBlock, target: usize) {
-    naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
-        ".set stackmap_at, -24",
-        ".irp register, rbx,r12,r13,r14,r15",
-        "push \\register",
-        ".cfi_offset \\register, stackmap_at",
-        ".set stackmap_at, stackmap_at - 8",
-        ".endr",
-        "push rdi",
-        "mov rbx, rdi",
-        "mov r11, rsi",
-        "mov rcx, [rbx + {stack_bytes}]",
-        "mov rsi, [rbx + {stack_arguments}]",
-        "jmp 3f",
-        "2:",
-        "push qword ptr [rsi + rcx]",
-        "3:",
-        "sub rcx, 8",
-        "jae 2b",
-        "mov [rbx + {sp}], rsp",
-        "mov [rbx + {fp}], rbp",
-        "lea rax, [rip + 4f]",
-        "mov [rbx + {return_address}], rax",
-        ".irp n,0,1,2,3,4,5,6,7",
-        "movups xmm\\n, [rbx + {vectors} + 16 * \\n]",
-        ".endr",
-        ".set stackmap_at, 0",
-        ".irp register, rdi,rsi,rdx,rcx,r8,r9",
-        "mov \\register, [rbx + stackmap_at]",
-        ".set stackmap_at, stackmap_at + 8",
-        ".endr",
-        // A function with variable arguments takes this as a bound on the vector registers used.
-        "mov eax, 8",
-        "call r11",
-        "4:",
-        "mov rdi, [rbp - 48]",
-        "mov [rdi], rax",
-        "movups [rdi + {vectors}], xmm0",
-        "lea rsp, [rbp - 40]",
-        ".irp register, r15,r14,r13,r12,rbx,rbp",
-        "pop \\register",
-        ".endr",
-        ".cfi_def_cfa rsp, 8",
-        "ret",
-        ".cfi_endproc",
-        vectors = const offset_of!(EntryBlock, vectors),
-        stack_arguments = const offset_of!(EntryBlock, stack_arguments),
-        stack_bytes = const offset_of!(EntryBlock, stack_bytes),
-        sp = const offset_of!(EntryBlock, sp),
-        fp = const offset_of!(EntryBlock, fp),
-        return_address = const offset_of!(EntryBlock, return_address),
-    )
-}
-
 /// Assembly for a whole function that only goes on to `{target}`.
 macro_rules! tail_call {
     () => {
@@ -374,3 +230,11 @@ macro_rules! tail_call {
     };
 }
 pub(crate) use tail_call;
+
+/// The address from which thread-local variables are found.
+pub(crate) fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: the ABI keeps it in the first word that it points at.
+    unsafe { asm!("mov {}, fs:0", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
+    pointer
+}
