@@ -8,8 +8,8 @@
 //            of each field. The library sets `size` in those that it gives to callbacks.
 // Handles    One that a function outputs is yours to free: once, in any order, but not during a call
 //            that was given it. What a callback is given lasts until it returns, unless it owns it.
-// Threads    A mutator, and what a callback is given, stay on their thread. Any thread may use the
-//            other handles, and handlers run on every thread that runs managed code.
+// Threads    A mutator, a fiber, and what a callback is given, stay on their thread. Any thread may
+//            use the other handles, and handlers run on every thread that runs managed code.
 // Unwinding  No exception or longjmp may leave a callback, or leave stackmap_mutator_call.
 
 #ifndef STACKMAP_H

@@ -3,6 +3,7 @@
 mod cases;
 mod command;
 mod emitter;
+mod exceptions;
 mod generated;
 mod hazards;
 mod linking;
