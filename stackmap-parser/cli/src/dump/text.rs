@@ -104,7 +104,11 @@ impl<W: Write> Printer<'_, W> {
             write!(self.out, ", {}", words::role(entry.role()).replace('_', " "))?;
         }
         if !entry.name().is_empty() {
-            write!(self.out, " to {}", Brief(entry.name().as_bytes()))?;
+            let link = if entry.role() == Role::RuntimeCall { " to" } else { "," };
+            write!(self.out, "{link} {}", Brief(entry.name().as_bytes()))?;
+        }
+        if entry.catches() {
+            write!(self.out, ", catches")?;
         }
         if entry.record_id() != entry.id() {
             write!(self.out, ", record ID {}", entry.record_id())?;
