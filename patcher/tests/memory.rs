@@ -142,11 +142,13 @@ fn blocks_are_aligned_and_within_reach_or_refused() {
     let _turn = turn();
     let space = CodeSpace::new(Mapping::Dual, 1 << 20);
     let library = libc::getpid as *const () as usize;
+    // Allocators' arenas and threads' stacks can fill the first few hundred megabytes around a library.
+    let distance = 1 << 30;
     for anchor in [constant::<1> as *const () as usize, library, 1 << 36] {
         for align in [1, 64, 4096] {
-            let reach = Reach::anywhere().near(anchor..anchor + 1, 100 << 20);
+            let reach = Reach::anywhere().near(anchor..anchor + 1, distance);
             let block = space.code(100, align, &reach).unwrap();
-            assert!(block.start().abs_diff(anchor) < 100 << 20);
+            assert!(block.start().abs_diff(anchor) < distance);
             assert_eq!(block.start() % align, 0);
         }
     }

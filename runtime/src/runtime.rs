@@ -213,7 +213,7 @@ impl Runtime {
             thunk.map_err(|error| error.about(format_args!("runtime function {name:?}")))
         };
         let thunk = thunk_by(arch::leave_by_call)?;
-        let thunk_for_integers = thunk_by(arch::leave_with_integers)?;
+        let thunk_for_integers = thunk_by(arch::leave_with_arguments(parameters.len()))?;
         let addresses = thunk.addresses();
         let mut writer = self.0.lock();
         if writer.functions.contains_key(name) {

@@ -60,19 +60,19 @@ struct Vm {
 
 impl Vm {
     fn new<R: Into<Reply>>(
-        ir: &str,
+        object: &[u8],
         host: impl Fn(&Call<'_>) -> R + Send + Sync + 'static,
     ) -> Self {
         let runtime = Runtime::new().unwrap();
         runtime.define("host", &[ValueType::I64], host).unwrap();
         let options = LoadOptions::new().on_miss(|miss| miss.argument(0) + 1);
         // SAFETY: the handlers take and give integers, as the code expects.
-        let code = unsafe { runtime.load(&support::compile(ir), &options) }.unwrap();
+        let code = unsafe { runtime.load(object, &options) }.unwrap();
         Self { mutator: runtime.attach().unwrap(), code }
     }
 
-    fn adding(ir: &str) -> Self {
-        Self::new(ir, |call| call.argument(0) + 1)
+    fn adding(object: &[u8]) -> Self {
+        Self::new(object, |call| call.argument(0) + 1)
     }
 
     fn time_run(&self, times: u64) -> Duration {
@@ -85,12 +85,13 @@ impl Vm {
 }
 
 /// A contender that has a thread's only runtime while it runs, as a VM's would.
-fn looping(call: &'static str) -> impl FnMut(u64) -> Duration {
-    move |times| Vm::adding(&summing(call)).time_run(times)
+fn looping(call: &str) -> impl FnMut(u64) -> Duration + use<> {
+    let object = support::compile(&summing(call));
+    move |times| Vm::adding(&object).time_run(times)
 }
 
-fn entering(times: u64) -> Duration {
-    let vm = Vm::adding(&summing(PLAIN));
+fn entering(object: &[u8], times: u64) -> Duration {
+    let vm = Vm::adding(object);
     let next = vm.code.function("next").unwrap();
     // SAFETY: it takes an integer.
     let call = |x| unsafe { black_box(&vm.mutator).call(black_box(&next), &[x]) }.unwrap();
@@ -98,8 +99,8 @@ fn entering(times: u64) -> Duration {
 }
 
 /// Managed code on a fiber yields each number, and is resumed with the next.
-fn switching(times: u64) -> Duration {
-    let vm = Vm::new(&summing(RUNTIME_FUNCTION), |call| call.mutator().suspend(call.argument(0)));
+fn switching(object: &[u8], times: u64) -> Duration {
+    let vm = Vm::new(object, |call| call.mutator().suspend(call.argument(0)));
     let run = vm.code.function("run").unwrap();
     // SAFETY: it takes a count above zero, and does not use its callee.
     let body = move |mutator: &Mutator, times| unsafe { mutator.call(&run, &[times, 0]) };
@@ -167,10 +168,10 @@ fn main() {
         .contender(PLAIN_CALL, 1, looping(PLAIN))
         .contender("runtime function in C", 1, |times| linked.time(times))
         .contender("in C, shared library", 1, |times| shared.time(times))
-        .contender("Mutator::call", 1, entering)
+        .contender("Mutator::call", 1, |times| entering(&object, times))
         .contender("miss at a statepoint", 1, looping(STATEPOINT))
         .contender("miss at an anyregcc patchpoint", 1, looping(PATCHPOINT))
-        .contender("switch to a fiber and back", 1, switching)
+        .contender("switch to a fiber and back", 1, |times| switching(&object, times))
         .ratio("runtime function", PLAIN_CALL, Target::AtMost(5.0))
         .ratio("runtime function in C", PLAIN_CALL, Target::AtMost(8.0))
         .ratio("in C, shared library", PLAIN_CALL, Target::None)
@@ -180,7 +181,8 @@ fn main() {
         .ratio("switch to a fiber and back", PLAIN_CALL, Target::AtMost(18.0))
         .run();
 
-    let (ours, theirs) = (Vm::adding(&throwing_through_frames()), Program::throwing());
+    let (ours, theirs) =
+        (Vm::adding(&support::compile(&throwing_through_frames())), Program::throwing());
     Comparison::new("Throw through 10 frames", "throw")
         .contender("ours", 1, |times| ours.time_run(times))
         .contender("C++", 1, |times| theirs.time(times))

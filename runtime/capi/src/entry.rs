@@ -14,8 +14,27 @@ use crate::error::{Failure, Result, stackmap_error_kind};
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
-    /// With its number among `FAILURES`.
-    static LAST: Cell<Option<(u64, Failure)>> = const { Cell::new(None) };
+    static LAST: Cell<LastError> = const { Cell::new(None) };
+    /// Those of the stacks that wait for the running fiber.
+    static SET_ASIDE: RefCell<Vec<LastError>> = const { RefCell::new(Vec::new()) };
+}
+
+/// With its number among `FAILURES`.
+pub(crate) type LastError = Option<(u64, Failure)>;
+
+/// Each fiber has a last error of its own, since it may hold an exception. These two are out of line,
+/// because a fiber may move to another thread between them.
+#[inline(never)]
+pub(crate) fn switch_to_fiber(its_last: LastError) {
+    let outer = LAST.try_with(|last| last.replace(its_last)).ok().flatten();
+    let _ = SET_ASIDE.try_with(|set_aside| set_aside.borrow_mut().push(outer));
+}
+
+/// `None` if the thread is on no fiber.
+#[inline(never)]
+pub(crate) fn switch_from_fiber() -> Option<LastError> {
+    let outer = SET_ASIDE.try_with(|set_aside| set_aside.borrow_mut().pop()).ok()??;
+    Some(LAST.try_with(|last| last.replace(outer)).ok().flatten())
 }
 
 /// Of all threads, so that a callback that succeeds touches no thread-local variable.
@@ -72,7 +91,8 @@ fn failure_of(code: u32, before: u64) -> Failure {
 }
 
 /// Gives the reference that this thread's last error threw, at its current address, and forgets
-/// that error. Until then, or until the thread's next error, the reference is a root.
+/// that error. Until then, or until the next error, the reference is a root. Each fiber has a last
+/// error of its own, but stacks that the VM switches by itself share their thread's.
 #[unsafe(no_mangle)]
 pub extern "C" fn stackmap_catch(thrown: Option<&mut MaybeUninit<u64>>) -> stackmap_error_kind {
     entry(|| {

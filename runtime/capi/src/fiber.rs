@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use ::stackmap_runtime::{Fiber, FiberState, Mutator, Stack};
 
 use crate::boundary::{Data, required, stackmap_release};
-use crate::entry::{callback, entry, free};
+use crate::entry::{callback, entry, free, switch_from_fiber, switch_to_fiber};
 use crate::error::stackmap_error_kind::STACKMAP_ERROR_WRONG_STATE;
 use crate::error::{Failure, Result, stackmap_error_kind};
 use crate::mutator::stackmap_mutator;
@@ -131,7 +131,9 @@ pub unsafe extern "C" fn stackmap_fiber_new(
         let run = move |mutator: &Mutator, value| {
             let mut result = 0;
             let mutator = stackmap_mutator::borrowed(mutator);
+            switch_to_fiber(None);
             let ran = callback(|| body(data.pointer(), mutator, value, &mut result));
+            switch_from_fiber();
             ran.map(|()| result).map_err(Failure::into_error)
         };
         let made = match stack_bytes {
@@ -147,7 +149,8 @@ pub unsafe extern "C" fn stackmap_fiber_new(
 
 impl stackmap_fiber {
     fn get(&self) -> Result<RefMut<'_, Fiber>> {
-        let is_running = |_| Failure::new(STACKMAP_ERROR_WRONG_STATE, "the fiber is not suspended");
+        let is_running =
+            |_| Failure::new(STACKMAP_ERROR_WRONG_STATE, "the fiber is already running");
         self.fiber.try_borrow_mut().map_err(is_running)
     }
 }
@@ -187,7 +190,12 @@ pub extern "C" fn stackmap_mutator_suspend(
 ) -> stackmap_error_kind {
     entry(|| {
         required!(mutator, resumed_with);
-        resumed_with.write(mutator.0.suspend(value)?);
+        let its_last = switch_from_fiber();
+        let resumed = mutator.0.suspend(value);
+        if let Some(its_last) = its_last {
+            switch_to_fiber(its_last);
+        }
+        resumed_with.write(resumed?);
         Ok(())
     })
 }

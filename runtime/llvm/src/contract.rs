@@ -73,6 +73,8 @@ pub(crate) mod private {
     pub(crate) const STACK_LIMIT: &str = "stackmap.stack_limit";
     /// A call to this stands, while the optimiser runs, for a poll or check that is added later.
     pub(crate) const MAY_THROW: &str = "stackmap.may_throw";
+    /// The same, on a back edge. It becomes a poll.
+    pub(crate) const LATER_POLL: &str = "stackmap.later_poll";
     /// A call to this keeps a GC alloca whole while the optimiser runs.
     pub(crate) const PIN: &str = "stackmap.pin";
 }

@@ -89,8 +89,10 @@ impl Pipeline<'_> {
             self.promote_locals(draft, held)?;
             self.hide_addresses(draft);
         }
-        let gets_checks = self.options.polls || self.options.stack_checks;
-        exceptions::expect_later_throws(draft.module(), gets_checks);
+        exceptions::expect_later_throws(draft.module(), self.options);
+        if self.options.stack_checks {
+            managed(draft.module()).for_each(stack_checks::keep_recursion);
+        }
 
         self.run_llvm(draft, self.passes, held)?;
         inlining::restore_linkage(draft.module());

@@ -233,8 +233,16 @@ pub(crate) unsafe extern "C" fn leave_keeping_all() {
 // Half of the vector registers hold arguments or are callee-saved, so a lighter way gains little.
 pub(crate) use {
     enter as enter_with_integers, leave_keeping_all as leave_by_call,
-    leave_keeping_all as leave_on_return, leave_keeping_all as leave_with_integers,
+    leave_keeping_all as leave_on_return,
 };
+
+pub(crate) fn leave_with_arguments(_count: usize) -> Trampoline {
+    leave_keeping_all
+}
+
+pub(crate) fn leave_keeping_integers() -> Trampoline {
+    leave_keeping_all
+}
 
 pub(crate) fn leave_keeping_narrow_vectors() -> Trampoline {
     leave_keeping_all

@@ -36,6 +36,35 @@ pub(crate) struct Located {
     pub(crate) ty: ValueType,
 }
 
+/// Where the first few arguments are among the saved [`Registers`], so that they are quick to read.
+#[derive(Clone, Copy)]
+pub(crate) struct Words([u8; 8]);
+
+impl Words {
+    pub(crate) const NONE: Self = Self([0; 8]);
+
+    pub(crate) fn of(arguments: &[Located]) -> Self {
+        let mut words = Self::NONE;
+        for (word, argument) in words.0.iter_mut().zip(arguments) {
+            let is_word =
+                matches!(argument.ty, ValueType::I64 | ValueType::Pointer | ValueType::Reference);
+            if let LocationKind::Register { register, .. } = argument.location.kind
+                && is_word
+                && is_general(register)
+            {
+                *word = 1 + Registers::offset_of_general(register) as u8;
+            }
+        }
+        words
+    }
+
+    /// `None` unless the argument is a whole general register.
+    #[inline]
+    pub(crate) fn offset(&self, index: usize) -> Option<usize> {
+        usize::from(*self.0.get(index)?).checked_sub(1)
+    }
+}
+
 /// The arguments and results of [`enter`], and the place that it returns to.
 #[repr(C)]
 pub(crate) struct EntryBlock {
@@ -43,9 +72,9 @@ pub(crate) struct EntryBlock {
     pub(crate) integers: [MaybeUninit<u64>; 8],
     /// The first is also the result.
     pub(crate) vectors: [MaybeUninit<[u8; 16]>; 8],
-    pub(crate) stack_arguments: usize,
+    pub(crate) stack_arguments: MaybeUninit<usize>,
     /// A multiple of 16.
-    pub(crate) stack_bytes: usize,
+    pub(crate) stack_bytes: MaybeUninit<usize>,
     /// The stack pointer at the call. A stack walk ends when it gets here.
     pub(crate) sp: MaybeUninit<usize>,
     pub(crate) fp: MaybeUninit<usize>,
@@ -53,12 +82,13 @@ pub(crate) struct EntryBlock {
 }
 
 impl EntryBlock {
-    /// It has no arguments yet. [`enter`] fills in the last three fields before it calls.
+    /// Making it costs nothing. [`enter`] needs the two fields of stack arguments, and every way in
+    /// fills in the last three before it calls.
     pub(crate) const EMPTY: Self = Self {
         integers: [MaybeUninit::uninit(); 8],
         vectors: [MaybeUninit::uninit(); 8],
-        stack_arguments: 0,
-        stack_bytes: 0,
+        stack_arguments: MaybeUninit::uninit(),
+        stack_bytes: MaybeUninit::uninit(),
         sp: MaybeUninit::uninit(),
         fp: MaybeUninit::uninit(),
         return_address: MaybeUninit::uninit(),

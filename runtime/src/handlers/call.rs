@@ -34,15 +34,16 @@ impl<'a> Call<'a> {
     #[inline]
     #[track_caller]
     pub fn argument(&self, index: usize) -> u64 {
-        match self.exit.purpose().words.get(index) {
-            Some(&word) if word != 0 && !self.seat.chain.is_lent() => {
+        match self.exit.purpose().words.offset(index) {
+            Some(offset) if !self.seat.chain.is_lent() => {
                 // SAFETY: the trampoline is running, and saved the argument at that offset.
-                unsafe { self.exit.registers.byte_add(usize::from(word) - 1).cast::<u64>().read() }
+                unsafe { self.exit.registers.byte_add(offset).cast::<u64>().read() }
             }
             _ => self.any_argument(index),
         }
     }
 
+    #[cold]
     #[inline(never)]
     #[track_caller]
     fn any_argument(self, index: usize) -> u64 {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Condvar, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
-use scopeguard::guard;
+use scopeguard::{defer, guard};
 use stackmap_parser::sites::ValueType;
 
 use super::leaving::{Leaving, locate_parameters};
@@ -152,6 +152,9 @@ impl Resolver {
             .compile
             .load_full()
             .ok_or_else(|| error!(Invalidated, "a lazy stub was called after it was dropped"))?;
+        let compilations = &call.seat.compilations;
+        compilations.update(|count| count + 1);
+        defer!(compilations.update(|count| count - 1));
         let function = compile(call)?;
         call.mutator().0.core.aim_stub(self.memory.address(), &function).map(Some)
     }

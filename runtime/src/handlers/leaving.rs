@@ -131,30 +131,47 @@ impl<'a> Leaving<'a> {
         // SAFETY: `come_back` pops it.
         unsafe { seat.chain.push_exit(&exit) };
         seat.become_native(null());
-        let come_back = || {
-            let may_go_on = seat.chain.pop_exit(&exit);
-            seat.become_managed();
-            may_go_on
-        };
-        let on_panic = guard((), |()| _ = come_back());
+        let on_panic = guard((seat, &exit), |(seat, exit)| _ = come_back(seat, exit));
         let result = handler(Call { seat, exit: &exit });
         ScopeGuard::into_inner(on_panic);
-        if come_back() { Ok(result) } else { Err(cancelled()) }
+        if come_back(seat, &exit) { Ok(result) } else { Err(cancelled()) }
     }
 
     /// As [`Self::run`], and again if the handler forwards to a function that has gone meanwhile.
+    /// Then gives its reply to `answer`.
     #[inline(always)]
     pub(super) fn ask(
         self,
         purpose: &Purpose<'_>,
         retry: Retry,
         handler: impl Fn(Call<'_>) -> Reply,
-    ) -> Result<Reply> {
-        match self.run(purpose, &handler)? {
+        answer: impl Fn(Reply) -> Result<Ending>,
+    ) -> Result<Ending> {
+        // A scalar is taken apart at once. Moving a whole reply that has just been written in parts
+        // stalls the processor for longer than all the rest takes.
+        let mut other = None;
+        let scalar = self.run(
+            purpose,
+            #[inline(always)]
+            |call| {
+                let reply = handler(call);
+                let Outcome::Scalar(bits, ty) = reply.0 else {
+                    other = Some(reply);
+                    return None;
+                };
+                std::mem::forget(reply);
+                Some((bits, ty))
+            },
+        )?;
+        if let Some((bits, ty)) = scalar {
+            std::mem::forget(other);
+            return answer(Reply(Outcome::Scalar(bits, ty)));
+        }
+        match other.expect("it was not a scalar") {
             Reply(Outcome::Forward(target)) if !target.is_live() => {
-                self.ask_again(purpose, retry, &handler, target)
+                answer(self.ask_again(purpose, retry, &handler, target)?)
             }
-            reply => Ok(reply),
+            reply => answer(reply),
         }
     }
 
@@ -180,7 +197,7 @@ impl<'a> Leaving<'a> {
     }
 
     /// Hands the exit to the handlers of the module that it came from.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ask_module(self, request: Request) -> Result<Ending> {
         let mut resume = self.cursor().resume;
         if request == Request::InvalidationPoint {
@@ -238,7 +255,7 @@ impl<'a> Leaving<'a> {
     }
 
     /// Looks up where the frame that left is stopped.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(self, resume: ReturnAddress) -> Result<Safepoint> {
         let registry = &self.mutator().0.core.registry;
         let mut cache = self.mutator().0.walk_cache.borrow_mut();
@@ -247,6 +264,14 @@ impl<'a> Leaving<'a> {
         let known = unsafe { cache.find(resume, registry) }?;
         Ok(*cache.safepoint(&known))
     }
+}
+
+/// Returns whether the managed frames may go on.
+#[inline(always)]
+fn come_back(seat: &Seat, exit: &Exit) -> bool {
+    let may_go_on = seat.chain.pop_exit(exit);
+    seat.become_managed();
+    may_go_on
 }
 
 /// Where the parameters of a runtime function or lazy stub are.

@@ -3,7 +3,6 @@
 use std::ops::Deref;
 use std::sync::atomic::Ordering;
 
-use scopeguard::defer;
 use stackmap_parser::sites::{Convention, SiteKind, ValueType};
 use stackmap_parser::{Location, LocationKind};
 
@@ -80,7 +79,7 @@ impl<'a> Miss<'a> {
 impl Leaving<'_> {
     #[inline]
     pub(super) fn miss(self, at: &Safepoint, handler: Option<&MissHandler>) -> Result<Ending> {
-        self.at_site(at, |miss| {
+        self.at_site(at, #[inline(always)] |miss| {
             let site = miss.info();
             site.count.fetch_add(1, Ordering::Relaxed);
             log::trace!(target: events::MISS, "site {} of module {} misses", site.id, at.module.id);
@@ -130,26 +129,31 @@ impl Leaving<'_> {
         let purpose = Purpose {
             hides_references: site.hides_references,
             preserves_operands: description.convention != Convention::C,
+            words: site.words,
             ..Purpose::call(&site.arguments)
         };
-        let stack = &*self.seat.chain;
-        let outer_pin = stack.pinned_at();
-        if description.kind == SiteKind::Patchpoint {
-            stack.set_pinned_at(Some(at.resume));
-        }
-        defer!(stack.set_pinned_at(outer_pin));
-        let reply = self.ask(&purpose, Retry::Always, |call| {
-            let clears = self.mutator().0.core.clears.load(Ordering::Acquire);
-            handler(&Miss { call, at, index, clears })
-        })?;
-        if self.is_checked() {
-            check_reply(&reply, description.result, at)?;
-        }
-        self.reply_at_site(reply, at, site)
+        let is_patchpoint = description.kind == SiteKind::Patchpoint;
+        let _pinned = is_patchpoint.then(|| self.seat.chain.pin(at.resume));
+        self.ask(
+            &purpose,
+            Retry::Always,
+            #[inline(always)]
+            |call| {
+                let clears = self.mutator().0.core.clears.load(Ordering::Acquire);
+                handler(&Miss { call, at, index, clears })
+            },
+            #[inline(always)]
+            |reply| {
+                if self.is_checked() {
+                    check_reply(&reply, description.result, at)?;
+                }
+                self.reply_at_site(reply, at, site)
+            },
+        )
     }
 
     /// Ends a site's call, changing no register but its result.
-    #[inline]
+    #[inline(always)]
     fn reply_at_site(self, reply: Reply, at: &Safepoint, site: &SiteInfo) -> Result<Ending> {
         let description = at.module.description(site.description);
         let refuse = |reason: &str| Err(error!(BadCase, "{}: {reason}", at.module.site_name(site)));

@@ -15,7 +15,9 @@ use crate::value::Value;
 #[derive(Debug)]
 pub struct Reply(pub(super) Outcome);
 
+/// The tag is a whole word, so that moving one copies no odd bytes.
 #[derive(Debug)]
+#[repr(u64)]
 pub(super) enum Outcome {
     Nothing,
     Scalar(u64, ValueType),

@@ -7,7 +7,7 @@ use stackmap_patcher::CodeSpace;
 
 use super::leaving::{Leaving, Retry, locate_parameters};
 use super::{Call, Reply};
-use crate::arch::{Hook, Located, Registers, Trampoline};
+use crate::arch::{Hook, Located, Registers, Trampoline, Words};
 use crate::error::Result;
 use crate::module::{HookOwner, RuntimeFunction, Thunk};
 use crate::stack::Purpose;
@@ -49,7 +49,9 @@ where
         let arguments = locate_parameters(arguments)?.into_vec();
         // SAFETY: the vector is kept beside the purpose, and never changed.
         let operands = unsafe { &*std::ptr::from_ref(arguments.as_slice()) };
-        let purpose = Purpose { shown: self.parameters.len(), ..Purpose::call(operands) }.indexed();
+        let shown = self.parameters.len();
+        let purpose =
+            Purpose { shown, words: Words::of(&operands[..shown]), ..Purpose::call(operands) };
         let run = if self.is_checked { run::<F, R, true> } else { run::<F, R, false> };
         let way_in = WayIn { hook: Hook { run }, purpose, _arguments: arguments, closure: self };
         Thunk::new(space, trampoline, Arc::new(way_in))
@@ -69,12 +71,19 @@ where
         if IS_CHECKED {
             leaving.check_parameters(purpose.operands)?;
         }
-        let reply =
-            leaving.ask(purpose, Retry::AfterRaces, |call| (closure.handler)(&call).into())?;
-        if IS_CHECKED {
-            leaving.check_reply_to_caller(&reply)?;
-        }
-        leaving.reply(reply)
+        leaving.ask(
+            purpose,
+            Retry::AfterRaces,
+            #[inline(always)]
+            |call| (closure.handler)(&call).into(),
+            #[inline(always)]
+            |reply| {
+                if IS_CHECKED {
+                    leaving.check_reply_to_caller(&reply)?;
+                }
+                leaving.reply(reply)
+            },
+        )
     };
     // SAFETY: the caller's promise.
     unsafe { Leaving::with(registers, work) }

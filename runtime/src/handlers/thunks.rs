@@ -64,10 +64,10 @@ pub(crate) fn make_thunks(space: &CodeSpace) -> Result<Thunks> {
         offset
     };
     let miss = add(arch::leave_by_call, &MISS);
-    let miss_with_integers = add(arch::leave_with_integers, &MISS);
+    let miss_with_integers = add(arch::leave_keeping_integers(), &MISS);
     let miss_keeping_narrow = add(arch::leave_keeping_narrow_vectors(), &MISS);
-    let throw = add(arch::leave_with_integers, &THROW);
-    let stack_check = add(arch::leave_with_integers, &STACK_CHECK);
+    let throw = add(arch::leave_with_arguments(1), &THROW);
+    let stack_check = add(arch::leave_with_arguments(0), &STACK_CHECK);
     let poll_without_interrupts = add(arch::leave_keeping_all, &POLL_WITHOUT_INTERRUPTS);
     let miss_keeping_all = add(arch::leave_keeping_all, &MISS);
     let redirect = add(arch::leave_keeping_all, &REDIRECT);

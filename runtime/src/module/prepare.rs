@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use stackmap_parser::sites::{Convention, Role, STACK_CHECK, THROW, ValueType};
+use stackmap_parser::sites::{Convention, Role, STACK_CHECK, SiteKind, THROW, ValueType};
 use stackmap_patcher::{
     self as patcher, Block, CodeSpace, OpenPages, PatchSite, Reach, SiteSpec, Text, host,
 };
@@ -25,7 +25,7 @@ pub(crate) struct Preparer<'a> {
 /// What a runtime call is bound to.
 pub(crate) struct Callee {
     pub(crate) address: usize,
-    /// The same, for a call that has nothing in a vector register.
+    /// The same, for a statepoint that has nothing in a vector register, and only listed arguments.
     pub(crate) address_for_integers: usize,
     pub(crate) function: Option<Arc<dyn RuntimeFunction>>,
 }
@@ -214,7 +214,9 @@ impl Preparer<'_> {
         let listed = function.parameters().len();
         let last_reference = call.arguments.iter().rposition(|&ty| reference_count(ty) > 0);
         let Some(last) = last_reference.filter(|&last| last >= listed) else {
-            let has_only_integers = site.saving == Saving::None;
+            let has_only_integers = site.saving == Saving::None
+                && call.kind == SiteKind::Statepoint
+                && call.arguments.len() <= listed;
             return Ok(if has_only_integers {
                 callee.address_for_integers
             } else {

@@ -9,7 +9,7 @@ use stackmap_parser::{Location, LocationKind, Record};
 use stackmap_patcher::{Operand, Operands, host};
 
 use super::{Function, Module, SiteDescription};
-use crate::arch::{self, Located};
+use crate::arch::{self, Located, Words};
 use crate::error::{Result, bail, error};
 use crate::ids::ReturnAddress;
 use crate::value::{byte_size, is_vector, reference_count};
@@ -34,6 +34,7 @@ pub(crate) struct SiteInfo {
     pub(crate) description: u32,
     /// Up to the first that cannot be located.
     pub(crate) arguments: Box<[Located]>,
+    pub(crate) words: Words,
     pub(crate) result: Option<Location>,
     pub(crate) target: Option<usize>,
     pub(crate) saving: Saving,
@@ -154,6 +155,7 @@ impl SiteInfo {
         };
         let start = function.code.start;
         Ok(Self {
+            words: Words::of(&arguments),
             id: description.renamed_from.unwrap_or(record.id()),
             function: start,
             bytes: start + span.start..start + span.end,

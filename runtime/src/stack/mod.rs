@@ -31,10 +31,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use stackmap_parser::LocationKind;
-use stackmap_parser::sites::ValueType;
 
-use crate::arch::{self, EntryBlock, Located, Registers};
+use crate::arch::{self, EntryBlock, Located, Registers, Words};
 use crate::error::{Error, fatal};
 use crate::ids::{ReturnAddress, StackId};
 pub(crate) use cursor::{Cursor, FrameRegisters};
@@ -56,7 +54,9 @@ pub(crate) struct Chain {
     /// Null while managed code runs, or if there is none on the stack.
     newest_exit: AtomicPtr<Exit>,
     /// The end of a patchpoint that is on the stack, so that no pause can include it. Or zero.
-    pinned_at: AtomicUsize,
+    own_pin: AtomicUsize,
+    /// The same, on a stack that waits for this one.
+    inherited_pin: AtomicUsize,
     /// Its thread is blocked, so a collector may be changing its frames.
     is_lent: AtomicBool,
     /// The true return address of each frame that will deoptimize when it is returned to, by the
@@ -104,9 +104,7 @@ pub(crate) struct Purpose<'a> {
     pub(crate) hides_references: bool,
     /// The convention keeps argument registers across the call.
     pub(crate) preserves_operands: bool,
-    /// For each of the first few operands that is a whole general register, one more than its
-    /// offset among the saved ones. Otherwise zero.
-    pub(crate) words: [u8; 8],
+    pub(crate) words: Words,
 }
 
 impl<'a> Purpose<'a> {
@@ -118,22 +116,8 @@ impl<'a> Purpose<'a> {
             shown: operands.len(),
             hides_references: false,
             preserves_operands: false,
-            words: [0; 8],
+            words: Words::NONE,
         }
-    }
-
-    /// Makes its arguments quick to read. It is for a purpose that is kept for many calls.
-    pub(crate) fn indexed(mut self) -> Self {
-        for (word, operand) in self.words.iter_mut().zip(&self.operands[..self.shown]) {
-            let is_word =
-                matches!(operand.ty, ValueType::I64 | ValueType::Pointer | ValueType::Reference);
-            if let LocationKind::Register { register, .. } = operand.location.kind
-                && is_word
-            {
-                *word = 1 + Registers::offset_of_general(register) as u8;
-            }
-        }
-        self
     }
 }
 
@@ -257,6 +241,11 @@ impl Chain {
         self.newest_entry.store(null_mut(), Ordering::Relaxed);
     }
 
+    /// For a stack that was cut, once nothing is running on it.
+    pub(crate) fn mark_as_empty(&self) {
+        self.is_cut.store(false, Ordering::Relaxed);
+    }
+
     pub(crate) fn is_cut(&self) -> bool {
         self.is_cut.load(Ordering::Relaxed)
     }
@@ -288,15 +277,29 @@ impl Chain {
         }
     }
 
+    /// A patchpoint on this stack, or on one that waits for it.
     #[inline]
     pub(crate) fn pinned_at(&self) -> Option<ReturnAddress> {
-        let address = self.pinned_at.load(Ordering::Relaxed);
-        (address != 0).then_some(ReturnAddress(address))
+        let pins = [&self.own_pin, &self.inherited_pin].map(|pin| pin.load(Ordering::Relaxed));
+        pins.into_iter().find(|&address| address != 0).map(ReturnAddress)
     }
 
     #[inline]
-    pub(crate) fn set_pinned_at(&self, patchpoint: Option<ReturnAddress>) {
-        self.pinned_at.store(patchpoint.unwrap_or_default().0, Ordering::Relaxed);
+    pub(crate) fn has_own_pin(&self) -> bool {
+        self.own_pin.load(Ordering::Relaxed) != 0
+    }
+
+    /// Notes a patchpoint on this stack, until the result is dropped.
+    #[inline]
+    pub(crate) fn pin(&self, patchpoint: ReturnAddress) -> impl Sized + use<'_> {
+        let outer = self.own_pin.load(Ordering::Relaxed);
+        self.own_pin.store(patchpoint.0, Ordering::Relaxed);
+        scopeguard::guard(outer, |outer| self.own_pin.store(outer, Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn inherit_pin(&self, outer: &Self) {
+        self.inherited_pin.store(outer.pinned_at().unwrap_or_default().0, Ordering::Relaxed);
     }
 
     pub(crate) fn set_lent(&self, is_lent: bool) {

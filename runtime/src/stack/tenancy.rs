@@ -61,6 +61,10 @@ impl Tenancy {
         self.state.store(if is_sighted { SIGHTED } else { SUSPENDED }, Ordering::Release);
     }
 
+    pub(crate) fn is_visited(&self) -> bool {
+        self.state.load(Ordering::Acquire) == VISITED
+    }
+
     pub(crate) fn is_entered(&self) -> bool {
         self.state.load(Ordering::Acquire) == ENTERED
     }

@@ -98,7 +98,7 @@ impl WalkCache {
 
     /// # Safety
     /// A frame is stopped at `resume`, and the table was refreshed after it got there.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn find(
         &mut self,
         resume: ReturnAddress,

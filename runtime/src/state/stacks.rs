@@ -51,6 +51,21 @@ impl Stacks {
         retired.record(sighting, modules);
     }
 
+    /// For the child of a `fork`: empties the stacks that other threads were on, and frees those that
+    /// they were walking.
+    pub(crate) fn forget_other_threads(&self, own: &[&Chain], is_walking: bool) {
+        for Listed { chain, .. } in self.all.values() {
+            let is_own = own.iter().any(|own| std::ptr::eq(*own, &**chain));
+            if chain.tenancy.is_entered() && !is_own {
+                chain.cut();
+                chain.mark_as_empty();
+                chain.tenancy.suspend(false);
+            } else if chain.tenancy.is_visited() && !is_walking {
+                chain.tenancy.suspend(false);
+            }
+        }
+    }
+
     /// Those whose sightings are oldest come first.
     pub(crate) fn unsighted(&self) -> impl Iterator<Item = &Arc<Chain>> {
         self.unsighted.iter().map(|(_, id)| &self.all[id].chain)

@@ -11,7 +11,7 @@ use stackmap_patcher::Reader;
 use super::fiber::Suspended;
 use super::interrupt::Interrupt;
 use super::{Activity, Locals, Seat, deadlock, free_retired_now};
-use crate::error::{Error, ErrorKind, Result, bail, fatal};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::os::ExitHook;
 use crate::stack::{Chain, RootBuffers, WalkCache, Walker};
 use crate::state::{Core, Loan, Thread};
@@ -107,9 +107,6 @@ impl Attachment {
         }
         // With no handle left, their frames cannot be run, and so must keep their memory.
         self.dropped_fibers.take().into_iter().for_each(std::mem::forget);
-        if !self.entered_seat.get().is_null() {
-            fatal("a thread detached while it was on a `Stack`; call `Mutator::leave_stack` first");
-        }
         self.set_activity(Activity::Detached);
         self.locals.attachments.update(|count| count - 1);
         ATTACHED.with(|all| {

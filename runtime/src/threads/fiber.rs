@@ -10,8 +10,9 @@ use corosensei::stack::{DefaultStack, Stack as _};
 use corosensei::{Coroutine, CoroutineResult};
 use scopeguard::guard;
 
-use super::{Activity, Attachment, Mutator, Seat, Stack};
+use super::{Activity, Mutator, Seat, Stack};
 use crate::error::{Error, Result, bail, error};
+use crate::stack::Chain;
 use crate::state::Core;
 
 /// It is resumed with a value or an error, and yields a value.
@@ -106,6 +107,7 @@ impl Fiber {
         bytes: usize,
         body: impl FnOnce(&Mutator, u64) -> Result<u64> + 'static,
     ) -> Result<Self> {
+        mutator.finish_dropped_fibers();
         let memory = stack_memory(&mutator.0.core, bytes)?;
         let stack = Arc::new(Stack::new(&mutator.0.core, addresses_of(&memory)));
         let seat: *const Seat = &*stack.seat;
@@ -128,7 +130,8 @@ impl Fiber {
     /// # Errors
     /// Whatever its function fails with, such as a throw that it does not catch. Also if it has
     /// finished or belongs to another thread, and as [`Mutator::enter_stack`].
-    #[inline]
+    // A return after a switch is mispredicted, so these add no frame of their own.
+    #[inline(always)]
     pub fn resume(&mut self, mutator: &Mutator, value: u64) -> Result<FiberState> {
         self.run(mutator, Ok(value))
     }
@@ -142,7 +145,7 @@ impl Fiber {
         self.run(mutator, Err(error))
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, mutator: &Mutator, input: Result<u64>) -> Result<FiberState> {
         if self.is_finished() {
             bail!(WrongState, "the fiber has finished");
@@ -178,7 +181,7 @@ impl Fiber {
 }
 
 impl Suspended {
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, mutator: &Mutator, input: Result<u64>) -> Result<FiberState> {
         // SAFETY: the switch follows, `mutator` is borrowed until it is back, and the fiber is on the
         // thread that it was made by or moved to.
@@ -201,7 +204,10 @@ impl Suspended {
     /// Makes its native frames return. Its references may be stale, since a collector does not scan
     /// what it has found to be dead. So they are unlinked first.
     fn cancel(&mut self, mutator: &Mutator) {
-        self.stack.seat.chain.cut();
+        // It is running if the process is exiting from inside it.
+        if self.stack.edit(Chain::cut).is_err() {
+            return;
+        }
         let cancelled = || self.run(mutator, Err(cancelled()));
         // It has nobody to tell of an error, and a panic has already been reported.
         let _ = catch_unwind(AssertUnwindSafe(cancelled));
@@ -222,7 +228,12 @@ impl Suspended {
 
     fn dispose(mut self, mutator: &Mutator) {
         self.cancel(mutator);
-        if self.has_frames() { std::mem::forget(self) } else { self.release() }
+        if self.has_frames() {
+            return std::mem::forget(self);
+        }
+        // A clone of its stack may outlive it, and must then hold back no code.
+        let _ = self.stack.edit(Chain::mark_as_empty);
+        self.release();
     }
 }
 
@@ -246,15 +257,6 @@ impl Drop for Fiber {
     }
 }
 
-impl Attachment {
-    /// A guard of another runtime's must not be left open on a suspended stack.
-    #[cold]
-    fn check_other_runtimes(&self) -> Result<()> {
-        let others = Self::others(&self.core);
-        others.iter().try_for_each(|other| other.check_is_native("suspend a fiber"))
-    }
-}
-
 impl Mutator {
     /// Suspends the [`Fiber`] that this thread is running, whose `resume` then gives `value`.
     /// Returns the value that it is next resumed with. Until then, anything may move.
@@ -262,7 +264,7 @@ impl Mutator {
     /// # Errors
     /// If it is resumed with an error or dropped: pass that on. Also if the thread is on no fiber,
     /// and as [`leave_stack`](Self::leave_stack).
-    #[inline]
+    #[inline(always)]
     pub fn suspend(&self, value: u64) -> Result<u64> {
         let seat = self.0.seat();
         // SAFETY: it is in the fiber's oldest frame, and this code is running on that stack.
@@ -273,9 +275,6 @@ impl Mutator {
             return Err(cancelled());
         }
         self.check_may_leave()?;
-        if self.0.locals.attachments.get() > 1 {
-            self.0.check_other_runtimes()?;
-        }
         yielder.suspend(value)
     }
 

@@ -59,6 +59,10 @@ impl Locked {
         let current = Attachment::current(&self.core);
         let is_running = current.as_ref().is_some_and(|it| it.activity() != Activity::Blocked);
         let is_pausing = current.as_ref().is_some_and(|it| it.is_pausing.get());
+        let is_walking = current.as_ref().is_some_and(|it| it.activity() == Activity::Walking);
+        // SAFETY: it is this thread.
+        let own_stacks = current.iter().flat_map(|it| unsafe { it.thread.stacks() });
+        self.writer.stacks.forget_other_threads(&Vec::from_iter(own_stacks), is_walking);
         let survivor = current.map(|current| current.thread.id);
         self.handshake.forget_other_threads(is_running, is_pausing);
         let writer = &mut *self.writer;

@@ -11,6 +11,7 @@ use crate::error::{Cause, Error, Result};
 use crate::state::{Core, PollRequest, Thread, Writer};
 
 /// Makes one thread run a closure. Get one from [`Mutator::interrupter`]; clones are the same.
+/// Dropping the last one cancels a request that is waiting.
 #[derive(Clone)]
 pub struct Interrupter(Arc<Interrupt>);
 
@@ -86,6 +87,9 @@ impl Mutator {
         pending.for_each(|other| Interrupter(other).request());
         self.settle_interrupts();
         let Some(interrupt) = first else { return Ok(()) };
+        // It goes to the back, so that one which is always pending cannot starve the rest.
+        let is_it = |other: &Weak<Interrupt>| std::ptr::eq(other.as_ptr(), &*interrupt);
+        self.0.interrupts.borrow_mut().sort_by_key(is_it);
         interrupt.is_pending.store(false, SeqCst);
         (interrupt.handler)(self)
     }

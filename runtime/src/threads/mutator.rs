@@ -62,13 +62,11 @@ impl Mutator {
     /// # Safety
     /// The function has the C convention, takes such arguments, and is sound to run with these.
     /// If it is managed code, a runtime function or a lazy stub, it is this runtime's.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn call(&self, function: &Function, arguments: &[u64]) -> Result<u64> {
         if arguments.len() > arch::INTEGER_ARGUMENTS.len() {
-            let values: Vec<Value> = arguments.iter().copied().map(Value::I64).collect();
             // SAFETY: the caller's promise.
-            return unsafe { self.call_typed(function, &values, ValueType::I64) }
-                .map(|result| result.bits());
+            return unsafe { self.call_with_many(function, arguments) };
         }
         let fill = |block: &mut EntryBlock| {
             for (register, &argument) in block.integers.iter_mut().zip(arguments) {
@@ -81,6 +79,15 @@ impl Mutator {
                 block.integers[0].assume_init()
             })
         }
+    }
+
+    /// # Safety
+    /// As [`call`](Self::call).
+    #[inline(never)]
+    unsafe fn call_with_many(&self, function: &Function, arguments: &[u64]) -> Result<u64> {
+        let values = Vec::from_iter(arguments.iter().copied().map(Value::I64));
+        // SAFETY: the caller's promise.
+        unsafe { self.call_typed(function, &values, ValueType::I64) }.map(|result| result.bits())
     }
 
     /// As [`call`](Self::call), also for floats, and vectors of up to 16 bytes. Narrow integers are
@@ -97,8 +104,8 @@ impl Mutator {
     ) -> Result<Value> {
         let mut block = EntryBlock::EMPTY;
         let on_stack = place_arguments(arguments, &mut block)?;
-        block.stack_arguments = on_stack.as_ptr().expose_provenance();
-        block.stack_bytes = on_stack.len();
+        block.stack_arguments.write(on_stack.as_ptr().expose_provenance());
+        block.stack_bytes.write(on_stack.len());
         let location = arch::result_location(result).ok_or_else(too_wide)?;
         let is_integer = location.kind
             == LocationKind::Register { register: arch::INTEGER_RESULT, bit_offset: 0 };

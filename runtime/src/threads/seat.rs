@@ -1,6 +1,6 @@
 //! A stack, together with the thread that it is on.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::fiber::Yielder;
 use super::locals::Bounds;
+use super::stacks::Engagement;
 use super::{Activity, Attachment, Mutator};
 use crate::stack::Chain;
 
@@ -59,6 +60,10 @@ pub(crate) struct Seat {
     pub(super) bounds: Cell<Bounds>,
     /// Set if it is a fiber's.
     pub(super) yielder: Cell<*const Yielder>,
+    /// How many lazy stubs are being compiled on it. Other callers wait for those.
+    pub(crate) compilations: Cell<usize>,
+    /// What the thread was doing in its other runtimes when it entered the stack.
+    pub(super) elsewhere: RefCell<Vec<Engagement>>,
 }
 
 impl Seat {
@@ -69,6 +74,8 @@ impl Seat {
             outer: Cell::new(std::ptr::null()),
             bounds: Cell::new(bounds),
             yielder: Cell::new(std::ptr::null()),
+            compilations: Cell::new(0),
+            elsewhere: RefCell::default(),
         }
     }
 

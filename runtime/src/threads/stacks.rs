@@ -9,9 +9,9 @@ use scopeguard::defer;
 
 use super::locals::Bounds;
 use super::{Activity, Attachment, Mutator, Seat, free_retired_now};
-use crate::error::{Error, Result, bail, error, fatal};
+use crate::error::{Result, bail, fatal};
 use crate::ids::StackId;
-use crate::stack::{Chain, Diversions, Frame, Obstacle};
+use crate::stack::{Chain, Diversions, Entry, Frame, Obstacle};
 use crate::state::Core;
 
 /// The runtime's record of a stack that is not a thread's own.
@@ -73,22 +73,34 @@ impl Stack {
         Ok(&self.seat.chain)
     }
 
-    /// Takes it with `take`, waiting if the runtime is looking at it. Gives whether it was sighted.
+    /// Takes it with `take`, waiting if another thread is walking it. Gives whether it was sighted.
     #[inline]
     fn take(&self, take: impl Fn() -> Result<bool, Obstacle>) -> Result<bool> {
-        #[cold]
-        fn refusal(obstacle: Obstacle) -> Error {
-            match obstacle {
-                Obstacle::Entered => error!(WrongState, "the stack is not suspended"),
-                _ => error!(WrongState, "another thread is visiting the stack's frames"),
-            }
-        }
         loop {
             match take() {
-                Err(Obstacle::Inspected) => drop(self.core.lock()),
-                taken => return taken.map_err(refusal),
+                Ok(is_sighted) => return Ok(is_sighted),
+                Err(obstacle) => self.wait_for(obstacle)?,
             }
         }
+    }
+
+    #[cold]
+    fn wait_for(&self, obstacle: Obstacle) -> Result<()> {
+        match obstacle {
+            Obstacle::Entered => bail!(WrongState, "the stack is not suspended"),
+            Obstacle::Inspected => drop(self.core.lock()),
+            Obstacle::Visited => std::thread::yield_now(),
+        }
+        Ok(())
+    }
+
+    /// Changes a suspended stack, while no other thread is looking at it.
+    pub(super) fn edit(&self, edit: impl FnOnce(&Chain)) -> Result<()> {
+        let chain = &*self.seat.chain;
+        let is_sighted = self.take(|| chain.tenancy.visit())?;
+        edit(chain);
+        chain.tenancy.suspend(is_sighted);
+        Ok(())
     }
 
     /// Does what was put off while it was suspended. On an error it is suspended again.
@@ -131,6 +143,27 @@ impl Drop for Stack {
     }
 }
 
+/// What a thread has begun in one runtime, and must end on the stack where it began.
+#[derive(PartialEq)]
+pub(super) struct Engagement {
+    seat: *const Seat,
+    entry: *const Entry,
+    activity: Activity,
+}
+
+impl Attachment {
+    #[cold]
+    fn engagements_elsewhere(&self) -> Vec<Engagement> {
+        let idle = Engagement { seat: null(), entry: null(), activity: Activity::Native };
+        let engagements = Self::others(&self.core).into_iter().map(|other| Engagement {
+            seat: other.entered_seat.get(),
+            entry: other.stack().newest_entry(),
+            activity: other.activity(),
+        });
+        engagements.filter(|engagement| *engagement != idle).collect()
+    }
+}
+
 impl Mutator {
     /// Says that this thread is about to switch to a suspended stack. The stack that it is on now
     /// waits for that one, and its references stay among the thread's roots.
@@ -157,7 +190,10 @@ impl Mutator {
         }
         let (seat, outer) = (&*stack.seat, attachment.stack());
         chain.tenancy.has_run.store(true, Relaxed);
-        chain.set_pinned_at(outer.pinned_at());
+        chain.inherit_pin(outer);
+        if attachment.locals.attachments.get() > 1 || !seat.elsewhere.borrow().is_empty() {
+            seat.elsewhere.replace(attachment.engagements_elsewhere());
+        }
         chain.outer.store(std::ptr::from_ref(outer).cast_mut(), Relaxed);
         seat.move_to(self);
         seat.outer.set(attachment.entered_seat.replace(seat));
@@ -188,13 +224,22 @@ impl Mutator {
     pub(super) fn check_may_leave(&self) -> Result<()> {
         let attachment = &*self.0;
         attachment.check_is_native("switch stacks")?;
-        let chain = attachment.stack();
-        // SAFETY: a stack cannot be dropped while it is on a thread.
-        let Some(outer) = (unsafe { chain.outer.load(Relaxed).as_ref() }) else {
+        if attachment.entered_seat.get().is_null() {
             bail!(WrongState, "the thread is on its own stack, which cannot be suspended");
-        };
-        if chain.pinned_at() != outer.pinned_at() {
+        }
+        let seat = attachment.seat();
+        if seat.chain.has_own_pin() {
             return attachment.check_may_collect("suspend a stack");
+        }
+        if seat.compilations.get() > 0 {
+            bail!(WrongState, "cannot suspend a stack on which a lazy stub is being compiled");
+        }
+        let has_other_runtimes = attachment.locals.attachments.get() > 1;
+        if has_other_runtimes && *seat.elsewhere.borrow() != attachment.engagements_elsewhere() {
+            bail!(
+                WrongState,
+                "cannot suspend a stack from inside a call, fiber or pause of another runtime"
+            );
         }
         Ok(())
     }
@@ -214,7 +259,8 @@ impl Mutator {
         chain.tenancy.suspend(false);
     }
 
-    /// As [`find_frame`](Self::find_frame), for a suspended stack. It needs no pause.
+    /// As [`find_frame`](Self::find_frame), for a suspended stack. It needs no pause. A thread
+    /// that would resume the stack waits meanwhile, so `visit` must not wait for one.
     ///
     /// # Errors
     /// If the stack is not suspended or is another runtime's, and as
@@ -224,6 +270,7 @@ impl Mutator {
         stack: &Stack,
         visit: impl FnMut(&Frame<'_>) -> Option<T>,
     ) -> Result<Option<T>> {
+        defer!(self.finish_dropped_fibers());
         let _running = self.0.run("walk a stack")?;
         let _walking = self.0.during(Activity::Walking);
         let chain = stack.chain_in(&self.0.core)?;

@@ -64,10 +64,11 @@ impl Spin {
 
 #[test]
 fn a_timeout_is_thrown_from_a_poll() {
+    let inlined = IR.replace("noinline", "alwaysinline");
     for build in Build::all() {
-        for name in ["try_call", "try_loop"] {
+        for (ir, name) in [(IR, "try_call"), (&inlined, "try_call"), (IR, "try_loop")] {
             let (vm, heap, spin) = (Vm::new(), Heap::default(), Spin::default());
-            let code = vm.load(&build.toolkit_with(IR, &["--polls"]), &LoadOptions::new());
+            let code = vm.load(&build.toolkit_with(ir, &["--polls"]), &LoadOptions::new());
             let timeout = vm.mutator.interrupter(move |mutator| {
                 let error = mutator.exception(heap.allocate(7, 0));
                 heap.collect(mutator)?;
@@ -182,4 +183,16 @@ more:
     vm.runtime.define("who", &[], who).unwrap();
     let code = vm.load(&Build::usual().toolkit(DEEP), &LoadOptions::new().on_deopt(|_| ()));
     assert_eq!(vm.call(&code, "descend", &[500]), 22);
+}
+
+#[test]
+fn an_interrupter_that_is_always_pending_starves_no_other() {
+    let vm = Vm::new();
+    let [busy, rare] = ["busy", "rare"].map(|name| vm.mutator.interrupter(move |_| Err(name)));
+    rare.request();
+    let ran = [(); 2].map(|()| {
+        busy.request();
+        vm.mutator.check_interrupts().unwrap_err().to_string()
+    });
+    assert_eq!(ran, ["busy", "rare"]);
 }

@@ -11,6 +11,7 @@ mod deadlocks;
 mod deopt;
 mod events;
 mod exceptions;
+mod fiber_edges;
 mod fibers;
 mod fork;
 mod generated;

@@ -16,7 +16,6 @@ last:
 more:
   %less = sub i64 %left, 1
   %r = call i64 @recurse(i64 %less)
-  call void asm sideeffect "", ""()
   ret i64 %r
 }
 define i64 @try(i64 %depth) CATCHES {

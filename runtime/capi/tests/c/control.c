@@ -123,6 +123,33 @@ static void fibers(void) {
     }
 }
 
+// A native `try { throw value } finally { yield }`.
+static stackmap_error_kind throw_across_a_yield(void *data, const stackmap_mutator *on,
+                                                uint64_t value, uint64_t *result) {
+    (void)data;
+    stackmap_error_kind thrown = stackmap_mutator_throw(on, value);
+    stackmap_error_kind resumed = stackmap_mutator_suspend(on, 0, result);
+    return resumed ? resumed : thrown;
+}
+
+static void each_fiber_keeps_its_own_exception(void) {
+    stackmap_fiber *all[3];
+    uint64_t result;
+    bool is_finished;
+    for (size_t i = 0; i < COUNT(all); i++) {
+        OK(stackmap_fiber_new(mutator, 0, throw_across_a_yield, NULL, NULL, &all[i]));
+        OK(stackmap_fiber_resume(all[i], mutator, 100 + i, false, &result, &is_finished));
+    }
+    for (size_t i = 0; i < 2; i++) {
+        FAILS(THROWN, "", stackmap_fiber_resume(all[i], mutator, 0, false, &result, &is_finished));
+        // The second time, this cancels a fiber while the exception is pending.
+        stackmap_fiber_free(all[2 * i]);
+        OK(stackmap_catch(&result));
+        CHECK(result == 100 + i);
+    }
+    stackmap_fiber_free(all[1]);
+}
+
 static ucontext_t outside, inside;
 
 static stackmap_error_kind swap_out(void *data, const stackmap_call *call, stackmap_reply *reply) {
@@ -217,6 +244,7 @@ int main(void) {
 #endif
     exceptions();
     fibers();
+    each_fiber_keeps_its_own_exception();
     contexts();
     interrupts();
     overflows();

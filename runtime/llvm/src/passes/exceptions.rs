@@ -5,7 +5,8 @@
 
 use stackmap_parser::sites::THROW;
 
-use super::allocas;
+use super::{allocas, polls};
+use crate::Options;
 use crate::contract::{self, private};
 use crate::error::{Result, refuse};
 use crate::ir::{Builder, CallPlan, Draft, Function, Instruction, Key, Linkage, Module, Opcode};
@@ -98,28 +99,45 @@ fn define<'m>(module: Module<'m>, personality: Function<'m>) -> Result<()> {
 /// A frame that deoptimizes may throw, and so may polls and stack checks, which come after the
 /// optimiser. Without a stand-in for them, it would find that a function never throws, and take the
 /// landing pads from its callers.
-pub(crate) fn expect_later_throws(module: Module<'_>, gets_checks: bool) {
+pub(crate) fn expect_later_throws(module: Module<'_>, options: &Options) {
     if module.function(contract::PERSONALITY).is_none() {
         return;
     }
+    for function in module.definitions().filter(|function| function.collector().is_some()) {
+        let may_deoptimize = || function.calls().into_iter().any(contract::has_state);
+        if options.polls || options.stack_checks || may_deoptimize() {
+            Builder::before(allocas::hoist(function)).call(&stand_in(module, private::MAY_THROW));
+        }
+        // If such a loop is inlined into a `try`, its stand-in gets the landing pad.
+        if options.polls && !catches(function) {
+            for latch in polls::latches_without_polls(function) {
+                Builder::before(latch.last()).call(&stand_in(module, private::LATER_POLL));
+            }
+        }
+    }
+}
+
+/// A call that may throw, and touches no memory that IR can name.
+fn stand_in<'m>(module: Module<'m>, name: &str) -> CallPlan<'m> {
     const WRITES_HIDDEN: u64 = 0b11_00;
-    let stand_in = module.marker(private::MAY_THROW);
+    let stand_in = module.marker(name);
     stand_in.attributes().add(contract::LEAF);
     stand_in.attributes().set_number(Key::Known("memory"), WRITES_HIDDEN);
-    let may_throw = |function: &Function<'_>| {
-        let may_deoptimize = || function.calls().into_iter().any(contract::has_state);
-        function.collector().is_some() && (gets_checks || may_deoptimize())
-    };
-    for function in module.definitions().filter(may_throw) {
-        Builder::before(allocas::hoist(function)).call(&CallPlan::to(stand_in, Vec::new()));
-    }
+    CallPlan::to(stand_in, Vec::new())
 }
 
 pub(crate) fn remove_stand_ins(draft: &Draft<'_>) {
     let module = draft.module();
-    let Some(stand_in) = module.function(private::MAY_THROW) else { return };
-    for call in stand_in.users().into_iter().filter_map(|user| user.as_call()) {
+    let calls_to = |name| {
+        let users = module.function(name).map(|stand_in| stand_in.users()).unwrap_or_default();
+        users.into_iter().filter_map(|user| user.as_call())
+    };
+    for call in calls_to(private::MAY_THROW) {
         // An invoke of nothing keeps both edges, and so the phis at their ends.
         call.set_callee(module.intrinsic("llvm.donothing", &[]).value());
+    }
+    for call in calls_to(private::LATER_POLL) {
+        call.attributes().remove(contract::LEAF);
+        call.set_callee(module.marker(contract::POLL).value());
     }
 }

@@ -14,10 +14,7 @@ pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
         return;
     }
     let poll = CallPlan::to(module.marker(contract::POLL), Vec::new());
-    let has_poll = |block: Block<'_>| {
-        block.instructions().any(|each| each.as_call().is_some_and(|c| Class::of(c) == Class::Poll))
-    };
-    for latch in latches(function).into_iter().filter(|&latch| !has_poll(latch)) {
+    for latch in latches_without_polls(function) {
         let placed = Builder::before(latch.last()).call(&poll);
         // The loop may be inside a `try`, whose landing pad a throw from here would pass by.
         if exceptions::catches(function) {
@@ -28,6 +25,22 @@ pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
     if !has_poll(first.block()) {
         Builder::before(first).call(&poll);
     }
+}
+
+fn has_poll(block: Block<'_>) -> bool {
+    block.instructions().any(|each| each.as_call().is_some_and(|c| Class::of(c) == Class::Poll))
+}
+
+/// Where polls are needed so that every cycle has one.
+pub(super) fn latches_without_polls<'m>(function: Function<'m>) -> Vec<Block<'m>> {
+    let mut latches = latches(function);
+    if function.attributes().has(contract::LEAF) {
+        latches.clear();
+    } else if !latches.is_empty() {
+        let unpolled = blocks_in_cycles(function, has_poll);
+        latches.retain(|latch| unpolled.contains(latch));
+    }
+    latches
 }
 
 /// A block on the path of a depth-first search.

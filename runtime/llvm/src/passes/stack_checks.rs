@@ -5,13 +5,18 @@ use stackmap_parser::sites::STACK_CHECK;
 use super::allocas;
 use crate::Target;
 use crate::contract::{self, Class, private};
-use crate::ir::{Builder, CallPlan, Function, Global, Linkage, Module};
+use crate::ir::{Builder, CallPlan, Function, Global, Key, Linkage, Module};
 
 /// The operand points at the limit's distance from the thread pointer, and at bits to set in the
 /// limit. The result is not zero if the stack pointer is below it.
 const X86_64: &str = "movq ($1), $0; movq %fs:($0), $0; orq 8($1), $0; cmpq $0, %rsp; sbbq $0, $0";
 const AARCH64: &str = "ldp $0, x16, [$1]\n mrs x17, tpidr_el0\n ldr $0, [x17, $0]\n \
                        orr $0, $0, x16\n cmp sp, $0\n cset $0, lo";
+
+/// The optimiser would turn runaway recursion into an endless loop.
+pub(crate) fn keep_recursion(function: Function<'_>) {
+    function.attributes().set_text(Key::Text("disable-tail-calls"), "true");
+}
 
 pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>, target: Target) {
     let may_reenter = |class| {

@@ -97,19 +97,30 @@ pub(crate) unsafe extern "C" fn leave_keeping_all() {
     )
 }
 
-/// The way out of a C call that has nothing in a vector register.
+/// The way out of a C call that has nothing in a vector register. Stores are what a crossing costs, so
+/// if `IS_SHORT`, it leaves out all that a callee may change but the first two arguments.
 ///
 /// # Safety
 /// As any [`Trampoline`].
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn leave_with_integers() {
+unsafe extern "C" fn leave_with_integers<const IS_SHORT: bool>() {
     // The registers, then `xmm0` for a result, then a word for `Registers::forward`.
     const FRAME: usize = size_of::<Registers>() + 16 + 8;
     naked_asm!(
         ".cfi_startproc",
         "sub rsp, {frame}",
         ".cfi_adjust_cfa_offset {frame}",
+        ".if {is_short}",
+        "mov [rsp + 3 * 8], rbx",
+        "mov [rsp + 4 * 8], rsi",
+        "mov [rsp + 5 * 8], rdi",
+        "mov [rsp + 6 * 8], rbp",
+        ".irp n,12,13,14,15",
+        "mov [rsp + \\n * 8], r\\n",
+        ".endr",
+        ".else",
         each_general!("mov [rsp + stackmap_at], \\register"),
+        ".endif",
         "lea rax, [rsp + {frame}]",
         "mov [rsp + 7 * 8], rax",
         "lea rax, [rsp + {xmm0} - {first_xmm}]",
@@ -118,28 +129,46 @@ pub(crate) unsafe extern "C" fn leave_with_integers() {
         "mov rsi, rsp",
         "mov rdi, r11",
         "call [r11]",
-        each_general!("mov \\register, [rsp + stackmap_at]"),
         "movq xmm0, [rsp + {xmm0}]",
         "movhps xmm0, [rsp + {xmm0} + 8]",
         "lea r11, [rsp + {frame}]",
         // As a branch, so that the caller need not wait for the load.
         "cmp r11, [rsp + 7 * 8]",
         "jne 2f",
+        // A plain return needs only its result, and the registers that may hold roots.
+        "mov rax, [rsp]",
+        "mov rbx, [rsp + 3 * 8]",
+        "mov rbp, [rsp + 6 * 8]",
+        ".irp n,12,13,14,15",
+        "mov r\\n, [rsp + \\n * 8]",
+        ".endr",
         "add rsp, {frame}",
         ".cfi_adjust_cfa_offset -{frame}",
         "ret",
         "2:",
         ".cfi_adjust_cfa_offset {frame}",
+        each_general!("mov \\register, [rsp + stackmap_at]"),
         "mov rsp, [rsp + 7 * 8]",
         ".cfi_def_cfa rsp, 8",
         "ret",
         ".cfi_endproc",
+        is_short = const IS_SHORT as u8,
         frame = const FRAME,
         xmm0 = const size_of::<Registers>(),
         first_xmm = const FIRST_XMM,
         vectors = const offset_of!(Registers, vectors),
         vector_count = const offset_of!(Registers, vector_count),
     )
+}
+
+/// The way out of a C call with this many integer arguments, and no live value that a callee may change.
+pub(crate) fn leave_with_arguments(count: usize) -> Trampoline {
+    if count <= 2 { leave_with_integers::<true> } else { leave_with_integers::<false> }
+}
+
+/// The way out for a site that has nothing in a vector register.
+pub(crate) fn leave_keeping_integers() -> Trampoline {
+    leave_with_integers::<false>
 }
 
 /// The way out for a site whose own values fit `xmm0` to `xmm15`. No convention keeps more than
