@@ -10,6 +10,7 @@
 //! | be called by it | [`Runtime::define`], [`Call`], [`Reply`] |
 //! | cache a lookup | [`LoadOptions::on_miss`], [`Miss::add`], [`Case`], [`Site`] |
 //! | collect | [`Mutator::stop_the_world`], [`World`], [`Root`] |
+//! | collect in parallel, by generations or concurrently | [`Runtime::pause`], [`World::update_references`], [`Runtime::handshake`] |
 //! | speculate | [`Assumption`], [`LoadOptions::on_deopt`], [`Deopt`] |
 //! | throw and catch | [`Reply::throw`], [`Error::thrown`], [`Deopt::thrown`] |
 //! | switch stacks | [`Fiber`], [`Mutator::suspend`], [`Stack`] |
@@ -48,7 +49,7 @@ mod ids;
 mod options;
 mod value;
 
-pub use cache::{CacheState, Case};
+pub use cache::{CacheState, Case, Collection, Fate, Strength};
 pub use code::{Assumption, Code, Site};
 pub use error::{Error, ErrorKind};
 pub use function::Function;
@@ -60,7 +61,8 @@ pub use runtime::{Runtime, Status};
 pub use stack::{Frame, Root, RootSet, Values};
 pub use stackmap_parser::sites::{SiteKind, ValueType};
 pub use stackmap_patcher::{Barrier, Mapping};
-pub use threads::{Fiber, FiberState, Interrupter, Mutator, Stack, World};
+pub use state::Straggler;
+pub use threads::{Fiber, FiberState, Interrupter, Mutator, Pause, Stack, StoppedThread, World};
 pub use value::Value;
 
 #[cfg(doctest)]

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::thread::ThreadId;
+use std::time::Duration;
 
 use stackmap_parser::sites::ValueType;
 use stackmap_patcher::{Barrier, CodeSpace, Mapping};
@@ -16,8 +18,8 @@ use crate::image::{Linked, jit_image};
 use crate::module::RuntimeFunction;
 use crate::options::Options;
 use crate::publish::{self, LoadOptions};
-use crate::state::{Core, Defined};
-use crate::threads::{Mutator, Stack, watch_forks};
+use crate::state::{Core, Defined, Straggler};
+use crate::threads::{Mutator, Pause, Stack, StoppedThread, watch_forks};
 
 /// Loaded code, its caches, and the threads that run it. Clones are the same runtime.
 #[derive(Clone)]
@@ -39,6 +41,12 @@ pub struct Status {
     pub retired_modules: usize,
     /// How many threads are attached.
     pub threads: usize,
+    /// How often the world has been stopped, for any reason.
+    pub pauses: u64,
+    /// The time from asking for a pause until every thread had stopped, summed over those pauses.
+    pub time_to_stop: Duration,
+    /// The longest of those times.
+    pub longest_time_to_stop: Duration,
 }
 
 impl std::fmt::Debug for Runtime {
@@ -261,6 +269,42 @@ impl Runtime {
         Stack::new(&self.0, memory)
     }
 
+    /// Stops all attached threads until the result is dropped, by any thread. If another pause is in
+    /// progress, this one comes after it. So, as with a lock, a thread that a pause is waiting on
+    /// must not ask for another, attach, or leave a blocking region.
+    ///
+    /// # Errors
+    /// If this thread is attached and is not in a [blocking](Mutator::blocking) region.
+    pub fn pause(&self) -> Result<Pause> {
+        Pause::begin(&self.0)
+    }
+
+    /// The threads that are attached now.
+    pub fn threads(&self) -> Vec<ThreadId> {
+        self.0.lock().members.iter().map(|member| member.thread.id).collect()
+    }
+
+    /// Runs `work` while one thread stands still, and the others run on. That thread runs it at its
+    /// next poll, or this one does if it is blocked. Gives `None` if it is not attached.
+    ///
+    /// This thread is attached meanwhile, and is blocked while it waits. No pause overlaps `work`,
+    /// which may do only what the visitor of a walk may.
+    ///
+    /// # Errors
+    /// As [`Mutator::stop_the_world`].
+    pub fn handshake<R: Send>(
+        &self,
+        thread: ThreadId,
+        work: impl FnOnce(StoppedThread<'_>) -> R + Send,
+    ) -> Result<Option<R>> {
+        self.attach()?.visit(thread, work)
+    }
+
+    /// The threads that a pause is waiting for now, if one is. Any thread may ask.
+    pub fn stragglers(&self) -> Vec<Straggler> {
+        self.0.stragglers()
+    }
+
     /// A new assumption, which holds until it is invalidated.
     pub fn assumption(&self) -> Assumption {
         Assumption::new(&self.0)
@@ -313,6 +357,9 @@ impl Runtime {
             modules: writer.modules.len(),
             retired_modules: writer.retired.len(),
             threads: writer.members.len(),
+            pauses: writer.stops.count,
+            time_to_stop: writer.stops.total,
+            longest_time_to_stop: writer.stops.longest,
         }
     }
 }

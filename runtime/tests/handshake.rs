@@ -1,4 +1,6 @@
-//! Every interleaving of the stop-the-world handshake, under loom.
+//! Every interleaving of pauses and of visits to one thread, under loom.
+
+#![allow(clippy::undocumented_unsafe_blocks)]
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,8 +11,12 @@ use loom::thread::spawn;
 #[allow(dead_code)]
 #[path = "../src/state/handshake.rs"]
 mod handshake;
+#[allow(dead_code)]
+#[path = "../src/state/meeting.rs"]
+mod meeting;
 use handshake::{Admission, Handshake};
 use loom::sync::{Condvar, Mutex, MutexGuard};
+use meeting::{Meeting, Start};
 
 /// Running threads read the heap and a pause writes it, so loom reports any overlap as a race.
 #[derive(Default)]
@@ -69,9 +75,7 @@ impl World {
 }
 
 fn model(threads: &'static [fn(&World)]) {
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(3);
-    model.check(|| {
+    check(|| {
         let world = Arc::new(World::default());
         let start = |work: &'static fn(&World)| {
             let world = world.clone();
@@ -137,4 +141,92 @@ fn a_thread_withdraws_only_from_a_pause_that_has_not_begun() {
             }
         },
     ]);
+}
+
+fn check(scenario: impl Fn() + Send + Sync + 'static) {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(scenario);
+}
+
+#[test]
+fn a_thread_waits_for_a_pause_that_one_worker_begins_and_another_ends() {
+    check(|| {
+        let world = Arc::new(World::default());
+        world.join();
+        let collector = world.clone();
+        let worker = spawn(move || {
+            while let Err(other) = collector.handshake.try_claim(false) {
+                collector.handshake.await_end(other, None);
+            }
+            collector.handshake.await_stop(None);
+            collector.handshake.mark_as_owned();
+            let end = move || {
+                collector.heap.with_mut(|collections| unsafe { *collections += 1 });
+                collector.handshake.release(false);
+            };
+            spawn(end).join().unwrap();
+        });
+        let invalidator = world.clone();
+        let other = spawn(move || invalidator.invalidate());
+
+        let so_far = world.handshake.owned_pauses();
+        world.handshake.leave();
+        world.handshake.await_owned_pause(so_far);
+        world.join();
+        assert_eq!(world.heap.with(|collections| unsafe { *collections }), 1);
+        world.handshake.leave();
+        [worker, other].into_iter().for_each(|thread| thread.join().unwrap());
+    });
+}
+
+/// A thread and its visitors all write its stack, which counts the visits.
+struct Visited {
+    meeting: Meeting<()>,
+    stack: UnsafeCell<u32>,
+}
+
+// SAFETY: that is what is being checked.
+unsafe impl Sync for Visited {}
+
+impl Visited {
+    fn add(&self, visits: u32) -> u32 {
+        self.stack.with_mut(|count| unsafe {
+            *count += visits;
+            *count
+        })
+    }
+
+    /// Whether the job was done.
+    fn visit(&self) -> bool {
+        loop {
+            match self.meeting.start(()) {
+                Start::Gone => return false,
+                Start::Busy => self.meeting.await_turn(),
+                Start::Borrowed => {
+                    self.add(1);
+                    self.meeting.give_back();
+                    return true;
+                }
+                Start::Posted if self.meeting.await_answer() => return true,
+                Start::Posted => {}
+            }
+        }
+    }
+}
+
+#[test]
+fn each_visit_is_done_once_by_the_thread_or_for_it_or_finds_it_gone() {
+    check(|| {
+        let thread = Arc::new(Visited { meeting: Meeting::new(), stack: UnsafeCell::new(0) });
+        let visitors = [thread.clone(), thread.clone()].map(|it| spawn(move || it.visit()));
+        thread.meeting.answer(|()| _ = thread.add(1));
+        thread.add(0);
+        thread.meeting.lend();
+        thread.meeting.take_back();
+        thread.add(0);
+        thread.meeting.leave();
+        let done = visitors.map(|visitor| u32::from(visitor.join().unwrap()));
+        assert_eq!(thread.add(0), done.iter().sum());
+    });
 }

@@ -225,12 +225,50 @@ enum stackmap_op
     // Says that the case is right for every site with the selector `bits`, so that megamorphic
     // sites share a table for it.
     STACKMAP_SHARED_BY = 12,
+    // Makes the last value, which must be a reference, weak.
+    STACKMAP_WEAK = 13,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
 typedef enum stackmap_op stackmap_op;
 #else
 typedef uint32_t stackmap_op;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Whether a reference that code holds keeps its object alive.
+enum stackmap_strength
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    STACKMAP_STRENGTH_STRONG = 0,
+    // If the object dies, the case is removed or the code is invalidated.
+    STACKMAP_STRENGTH_WEAK = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_strength stackmap_strength;
+#else
+typedef uint32_t stackmap_strength;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Which references a collection has to see.
+enum stackmap_collection
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    STACKMAP_COLLECTION_FULL = 0,
+    // Those that have not been found to be old since they were added.
+    STACKMAP_COLLECTION_MINOR = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_collection stackmap_collection;
+#else
+typedef uint32_t stackmap_collection;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -321,6 +359,9 @@ typedef struct stackmap_lazy_stub stackmap_lazy_stub;
 // then, and wait for other threads only inside `stackmap_mutator_blocking`.
 typedef struct stackmap_mutator stackmap_mutator;
 
+// Every attached thread, stopped until this is freed. Any thread may use it or free it.
+typedef struct stackmap_pause stackmap_pause;
+
 // Loaded code, its caches, and the threads that run it.
 typedef struct stackmap_runtime stackmap_runtime;
 
@@ -331,6 +372,9 @@ typedef struct stackmap_site stackmap_site;
 // The runtime's record of a stack that is not a thread's own. While it is suspended it keeps its
 // code loaded, but its references are not roots: see `stackmap_world_for_each_root_of`.
 typedef struct stackmap_stack stackmap_stack;
+
+// An attached thread that is standing still, in a pause or a handshake. Any thread may use it.
+typedef struct stackmap_stopped_thread stackmap_stopped_thread;
 
 // The arguments or live values of a frame. Each is read when asked for, so read a reference again
 // after anything that may collect.
@@ -372,6 +416,12 @@ typedef struct {
     size_t retired_modules;
     // How many threads are attached.
     size_t threads;
+    // How often the world has been stopped, for any reason.
+    uint64_t pauses;
+    // The time from asking for a pause until every thread had stopped, summed over those pauses.
+    uint64_t nanoseconds_to_stop;
+    // The longest of those times.
+    uint64_t most_nanoseconds_to_stop;
 } stackmap_status;
 
 // The address of a global, a leaf function, a lazy stub, or a function of other code.
@@ -543,6 +593,32 @@ typedef stackmap_error_kind (*stackmap_fiber_body)(void *data,
                                                    uint64_t value,
                                                    uint64_t *result);
 
+// Slots that hold references. They last until the pause or handshake ends. Any thread may store
+// new addresses in them until then, and the derived pointers follow at that point.
+typedef struct {
+    uint64_t *const *slots;
+    size_t count;
+} stackmap_roots;
+
+// A thread that a pause is waiting for.
+typedef struct {
+    size_t size;
+    // Its `stackmap_current_thread`.
+    uint64_t thread;
+    // What it gave to `stackmap_mutator_set_data`.
+    size_t thread_data;
+    // It is in managed code or a leaf function, and not in the VM's own code.
+    bool is_in_managed_code;
+    // Where its stack last went into or out of managed code, or zero.
+    size_t last_address;
+    // All of that, and the name of that function, as a sentence for a log.
+    const char *description;
+} stackmap_straggler;
+
+// Returns false if the object is dead. Otherwise it stores any new address, and sets `is_old` if
+// minor collections will leave the object alone.
+typedef bool (*stackmap_reference_updater)(void *data, uint64_t *reference, bool *is_old);
+
 // A snapshot of a site.
 typedef struct {
     size_t size;
@@ -626,7 +702,8 @@ extern "C" {
 #endif // __cplusplus
 
 // Gives the reference that this thread's last error threw, at its current address, and forgets
-// that error. Until then, or until the thread's next error, the reference is a root.
+// that error. Until then, or until the next error, the reference is a root. Each fiber has a last
+// error of its own, but stacks that the VM switches by itself share their thread's.
 stackmap_error_kind stackmap_catch(uint64_t *thrown);
 
 // The `STACKMAP_ABI_VERSION` of the library.
@@ -858,8 +935,8 @@ stackmap_error_kind stackmap_world_for_each_frame(const stackmap_world *world,
                                                   stackmap_frame_visitor visit,
                                                   void *data);
 
-// Shows each heap reference in an inline cache, once. `update` stores its new address and returns
-// true to keep the cases that hold it, or returns false to remove them.
+// Shows each object that a case or a variable holds, once. `update` stores its new address and
+// returns true, or returns false if it is dead. See also `stackmap_world_update_references`.
 stackmap_error_kind stackmap_world_update_cache_references(const stackmap_world *world,
                                                            bool (*update)(void *data,
                                                                           uint64_t *reference),
@@ -960,6 +1037,95 @@ stackmap_error_kind stackmap_fiber_move_to(const stackmap_fiber *fiber,
 // Frees a fiber that is not running. If it is suspended, its `stackmap_mutator_suspend` first fails
 // with `STACKMAP_ERROR_CANCELLED`, so that its callbacks return.
 void stackmap_fiber_free(stackmap_fiber *fiber);
+
+// Sets a word that a collector gets with this thread, such as the address of its allocator.
+stackmap_error_kind stackmap_mutator_set_data(const stackmap_mutator *mutator, size_t thread_data);
+
+// Gives what `stackmap_mutator_set_data` last set for this thread, or zero.
+stackmap_error_kind stackmap_mutator_data(const stackmap_mutator *mutator, size_t *thread_data);
+
+// Blocks until the next `stackmap_pause` has been freed. A thread that has asked its collector for
+// a collection calls this, and must not poll or block between the two.
+stackmap_error_kind stackmap_mutator_wait_for_pause(const stackmap_mutator *mutator);
+
+// Stops all attached threads, after any pause that is in progress. An attached thread may do this
+// only inside `stackmap_mutator_blocking`, which then cannot return until the pause is freed.
+stackmap_error_kind stackmap_runtime_pause(const stackmap_runtime *runtime, stackmap_pause **pause);
+
+// Moves the derived pointers with their bases, and lets the threads go on.
+void stackmap_pause_free(stackmap_pause *pause);
+
+// Visits each attached thread. What `visit` is given lasts until the pause is freed.
+stackmap_error_kind stackmap_pause_threads(const stackmap_pause *pause,
+                                           void (*visit)(void *data,
+                                                         const stackmap_stopped_thread *stopped_thread),
+                                           void *data);
+
+// As `stackmap_stopped_thread_roots`, for a suspended stack. A stack that is on a thread gives none.
+stackmap_error_kind stackmap_pause_roots_of(const stackmap_pause *pause,
+                                            const stackmap_stack *stack,
+                                            stackmap_roots *roots);
+
+// Gives the references that have been thrown out of managed code, and not yet caught.
+stackmap_error_kind stackmap_pause_exception_roots(const stackmap_pause *pause,
+                                                   stackmap_roots *roots);
+
+// Gives its `stackmap_current_thread`, and what it gave to `stackmap_mutator_set_data`.
+stackmap_error_kind stackmap_stopped_thread_identify(const stackmap_stopped_thread *stopped_thread,
+                                                     uint64_t *thread,
+                                                     size_t *thread_data);
+
+// Gives the roots of its own stack and of those that it has entered. Asking again gives the same.
+stackmap_error_kind stackmap_stopped_thread_roots(const stackmap_stopped_thread *stopped_thread,
+                                                  stackmap_roots *roots);
+
+// As `stackmap_mutator_find_frame`.
+stackmap_error_kind stackmap_stopped_thread_find_frame(const stackmap_stopped_thread *stopped_thread,
+                                                       stackmap_frame_finder visit,
+                                                       void *data);
+
+// Gives the `stackmap_current_thread` of each thread that is attached now.
+stackmap_error_kind stackmap_runtime_threads(const stackmap_runtime *runtime,
+                                             void (*visit)(void *data, uint64_t thread),
+                                             void *data);
+
+// Runs `work` while one thread stands still, and the others run on. That thread runs it at its next
+// poll, or this one does if it is blocked. It is not run if that thread is not attached. It may do
+// only what the visitor of a walk may.
+stackmap_error_kind stackmap_runtime_handshake(const stackmap_runtime *runtime,
+                                               uint64_t thread,
+                                               void (*work)(void *data,
+                                                            const stackmap_stopped_thread *stopped_thread),
+                                               void *data);
+
+// Visits the threads that a pause is waiting for now, if one is. Any thread may ask.
+stackmap_error_kind stackmap_runtime_stragglers(const stackmap_runtime *runtime,
+                                                void (*visit)(void *data,
+                                                              const stackmap_straggler *straggler),
+                                                void *data);
+
+// Stores a heap constant in the word at the address `variable`, which is the code's own and which
+// nothing else writes. From then on the collector is shown it. Zero takes the word off the list.
+// If the object of a weak one dies, the word becomes zero and the code is invalidated.
+stackmap_error_kind stackmap_code_set_reference(const stackmap_code *code,
+                                                size_t variable,
+                                                uint64_t reference,
+                                                stackmap_strength strength);
+
+// Shows, once, each object that cases and variables hold with this strength and that this
+// collection has to see. Ask for the strong ones while tracing, and for the weak ones after that.
+stackmap_error_kind stackmap_world_update_references(const stackmap_world *world,
+                                                     stackmap_collection collection,
+                                                     stackmap_strength strength,
+                                                     stackmap_reference_updater update,
+                                                     void *data);
+
+// As `stackmap_world_update_references`. Only one thread at a time may update those of one strength.
+stackmap_error_kind stackmap_pause_update_references(const stackmap_pause *pause,
+                                                     stackmap_collection collection,
+                                                     stackmap_strength strength,
+                                                     stackmap_reference_updater update,
+                                                     void *data);
 
 // Fills in `info`, and lowers its `size` to what this library knows.
 stackmap_error_kind stackmap_site_get_info(const stackmap_site *site, stackmap_site_info *info);

@@ -32,6 +32,10 @@ mod control;
 
 mod fiber;
 
+mod pause;
+
+mod references;
+
 mod site;
 
 mod lazy;

@@ -80,6 +80,12 @@ pub struct stackmap_status {
     retired_modules: usize,
     /// How many threads are attached.
     threads: usize,
+    /// How often the world has been stopped, for any reason.
+    pauses: u64,
+    /// The time from asking for a pause until every thread had stopped, summed over those pauses.
+    nanoseconds_to_stop: u64,
+    /// The longest of those times.
+    most_nanoseconds_to_stop: u64,
 }
 
 /// Makes a runtime.
@@ -133,6 +139,9 @@ pub unsafe extern "C" fn stackmap_runtime_status(
             modules: now.modules,
             retired_modules: now.retired_modules,
             threads: now.threads,
+            pauses: now.pauses,
+            nanoseconds_to_stop: now.time_to_stop.as_nanos() as u64,
+            most_nanoseconds_to_stop: now.longest_time_to_stop.as_nanos() as u64,
         };
         // SAFETY: the caller passes such a struct.
         unsafe { write_sized(status, &ours, "status") }

@@ -107,6 +107,8 @@ pub enum stackmap_op {
     /// Says that the case is right for every site with the selector `bits`, so that megamorphic
     /// sites share a table for it.
     STACKMAP_SHARED_BY = 12,
+    /// Makes the last value, which must be a reference, weak.
+    STACKMAP_WEAK = 13,
 }
 
 /// One step of a case. Arguments are named by their index at the site, and offsets are in bytes.
@@ -145,6 +147,7 @@ mirror! {
     STACKMAP_CALL => Self::STACKMAP_CALL,
     STACKMAP_DEPENDS_ON => Self::STACKMAP_DEPENDS_ON,
     STACKMAP_SHARED_BY => Self::STACKMAP_SHARED_BY,
+    STACKMAP_WEAK => Self::STACKMAP_WEAK,
 }
 
 fn add_step(case: Case, step: &stackmap_step) -> Result<Case> {
@@ -165,6 +168,7 @@ fn add_step(case: Case, step: &stackmap_step) -> Result<Case> {
         STACKMAP_CALL => case.call(bits as usize),
         STACKMAP_DEPENDS_ON => case.depends_on(bits),
         STACKMAP_SHARED_BY => case.shared_by(bits),
+        STACKMAP_WEAK => case.weak(),
     })
 }
 

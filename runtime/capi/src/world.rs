@@ -52,7 +52,7 @@ pub type stackmap_frame_visitor =
     Option<unsafe extern "C" fn(data: *mut c_void, frame: &stackmap_frame<'_>)>;
 
 /// The standard library shows a thread's number only to a hasher.
-fn number_of(thread: ThreadId) -> u64 {
+pub(crate) fn number_of(thread: ThreadId) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(thread)
 }
 
@@ -168,8 +168,8 @@ pub unsafe extern "C" fn stackmap_world_for_each_frame(
     })
 }
 
-/// Shows each heap reference in an inline cache, once. `update` stores its new address and returns
-/// true to keep the cases that hold it, or returns false to remove them.
+/// Shows each object that a case or a variable holds, once. `update` stores its new address and
+/// returns true, or returns false if it is dead. See also `stackmap_world_update_references`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stackmap_world_update_cache_references(
     world: Option<&stackmap_world<'_, '_>>,

@@ -16,7 +16,7 @@ use crate::value::{Value, is_vector};
 /// stored argument.
 ///
 /// A constant given as [`Value::Reference`] is shown to the collector by
-/// [`World::update_cache_references`](crate::World::update_cache_references).
+/// [`World::update_references`](crate::World::update_references). It is strong unless it is made [`weak`](Self::weak).
 ///
 /// ```
 /// use stackmap_runtime::Case;
@@ -31,7 +31,11 @@ pub struct Case {
     /// Boxed, since a case is moved a dozen times on its way to a site.
     pub(super) code: Box<patcher::Case>,
     /// A bit for each guard, then for the transition and the constant.
-    references: u8,
+    pub(super) references: u8,
+    /// Those of them that are weak.
+    pub(super) weak: u8,
+    /// The bit of the last step's value, if that is a reference.
+    newest_reference: u8,
     /// The type of the constant that it ends with.
     pub(super) constant_type: Option<ValueType>,
     pub(super) keys: ArrayVec<u64, 4>,
@@ -159,6 +163,14 @@ impl Case {
         self.end(Outcome::Call(address)).unless(address == 0, "a case cannot call address zero")
     }
 
+    /// Makes the last constant that was given, which must be a reference, [weak](crate::Strength::Weak).
+    #[inline]
+    pub fn weak(mut self) -> Self {
+        self.weak |= self.newest_reference;
+        let has_no_reference = self.newest_reference == 0;
+        self.unless(has_no_reference, "`weak` must follow a step whose constant is a reference")
+    }
+
     /// Lets [`Runtime::clear_caches`](crate::Runtime::clear_caches) remove the case by `key`.
     #[inline]
     pub fn depends_on(mut self, key: u64) -> Self {
@@ -219,7 +231,8 @@ impl Case {
 
     #[inline]
     fn note(&mut self, position: usize, value: &Value) -> u64 {
-        self.references |= u8::from(matches!(value, Value::Reference(_))) << position;
+        self.newest_reference = u8::from(matches!(value, Value::Reference(_))) << position;
+        self.references |= self.newest_reference;
         self.defect =
             self.defect.or(is_vector(value.ty()).then_some("a case's constants are scalars"));
         value.bits()
@@ -239,15 +252,12 @@ impl Case {
         Width::U64
     }
 
-    pub(super) fn holds_references(&self) -> bool {
-        self.references != 0
-    }
-
     pub(super) fn guard_holds_a_reference(&self, guard: usize) -> bool {
         self.references >> guard & 1 != 0
     }
 
-    pub(super) fn references(&mut self) -> impl Iterator<Item = &mut u64> {
+    /// The references whose bits are in `chosen`, each with its bit.
+    pub(super) fn references_among(&mut self, chosen: u8) -> impl Iterator<Item = (u8, &mut u64)> {
         let patcher::Case { guards, transition, outcome, .. } = &mut *self.code;
         let constant =
             if let Outcome::Constant(bits) = outcome { Some((CONSTANT, bits)) } else { None };
@@ -255,7 +265,8 @@ impl Case {
         let words = guards
             .chain(transition.as_mut().map(|transition| (TRANSITION, &mut transition.value)))
             .chain(constant);
-        let references = self.references;
-        words.filter(move |(position, _)| references >> position & 1 != 0).map(|(_, word)| word)
+        words
+            .map(|(position, word)| (1 << position, word))
+            .filter(move |(bit, _)| chosen & bit != 0)
     }
 }

@@ -122,7 +122,7 @@ impl Installer {
         batch: &mut Batch<'_>,
     ) -> Result<()> {
         // Threads that miss together all add the same case.
-        if cache.contents.cases[position] == held {
+        if cache.contents.cases[position].is_same_as(&held) {
             return Ok(());
         }
         let old = std::mem::replace(&mut cache.contents.cases[position], held);

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use rustc_hash::FxHashMap;
 use stackmap_patcher::Outcome;
 
-use super::Case;
+use super::{Case, Fate, Group, Strength};
 use crate::ids::{ModuleId, SiteKey, TableId};
 use crate::module::Registry;
+
+/// Four of the VM's, a callee, and each group.
+pub(super) const MOST_KEYS: usize = 4 + 1 + Group::ALL.len();
 
 /// Something that a case can depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,8 +22,8 @@ pub(crate) enum Key {
     Module(ModuleId),
     /// The case calls this address, which is in no module and so may be a lazy stub.
     Callee(usize),
-    /// The case holds a heap reference.
-    Heap,
+    /// The case holds a heap reference of this group.
+    Heap(Group),
 }
 
 /// What it means for a case to be removed by the key.
@@ -29,7 +33,7 @@ impl fmt::Display for Key {
             Self::Vm(key) => write!(f, "the clearing of key {key}"),
             Self::Module(module) => write!(f, "the retirement of module {module}"),
             Self::Callee(address) => write!(f, "the dropping of the stub at {address:#x}"),
-            Self::Heap => f.write_str("the death of a reference"),
+            Self::Heap(_) => f.write_str("the death of a reference"),
         }
     }
 }
@@ -46,6 +50,8 @@ pub(super) enum Holder {
 pub(crate) struct Held {
     pub(super) case: Case,
     callee: Option<Key>,
+    /// The bits of the references that a minor collection need not see.
+    old: u8,
 }
 
 impl Held {
@@ -57,14 +63,14 @@ impl Held {
             return None;
         }
         let Outcome::Call(target) = case.code.outcome else {
-            return Some(Self { case, callee: None });
+            return Some(Self { case, callee: None, old: 0 });
         };
         let callee = match registry.owner_of(target) {
             Some(owner) if owner.is_live => Key::Module(owner.id),
             Some(_) => return None,
             None => Key::Callee(target),
         };
-        Some(Self { case, callee: Some(callee) })
+        Some(Self { case, callee: Some(callee), old: 0 })
     }
 
     #[inline]
@@ -75,6 +81,37 @@ impl Held {
     #[inline]
     pub(super) fn has_guards_of(&self, other: &Self) -> bool {
         self.case.code.guards == other.case.code.guards
+    }
+
+    /// Whether it does the same, whatever the ages of its references.
+    #[inline]
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.case == other.case && self.callee == other.callee
+    }
+
+    /// The bits of its references that are in the group.
+    #[inline]
+    fn members_of(&self, group: Group) -> u8 {
+        let of_strength =
+            if group.strength == Strength::Weak { self.case.weak } else { !self.case.weak };
+        let of_age = if group.is_young { !self.old } else { self.old };
+        self.case.references & of_strength & of_age
+    }
+
+    pub(super) fn references_in(&mut self, group: Group) -> impl Iterator<Item = u64> {
+        self.case.references_among(self.members_of(group)).map(|(_, reference)| *reference)
+    }
+
+    /// Applies the changes to its references in those groups. Returns whether all are alive.
+    pub(super) fn update(&mut self, groups: &[Group], changes: &FxHashMap<u64, Fate>) -> bool {
+        let chosen = groups.iter().fold(0, |bits, &group| bits | self.members_of(group));
+        for (bit, reference) in self.case.references_among(chosen) {
+            let Some(&fate) = changes.get(reference) else { continue };
+            let Some(address) = fate.address() else { return false };
+            *reference = address;
+            self.old = if fate.is_young() { self.old & !bit } else { self.old | bit };
+        }
+        true
     }
 
     /// Keeps the dependency on the callee, but calls `thunk`, which knows where to go on to.
@@ -88,7 +125,11 @@ impl Held {
 
     #[inline]
     pub(super) fn keys(&self) -> impl Iterator<Item = Key> {
-        let heap = self.case.holds_references().then_some(Key::Heap);
+        let groups = if self.case.references == 0 { &[][..] } else { &Group::ALL };
+        let heap = groups
+            .iter()
+            .filter(|&&group| self.members_of(group) != 0)
+            .map(|&group| Key::Heap(group));
         self.case.keys.iter().copied().map(Key::Vm).chain(self.callee).chain(heap)
     }
 }
@@ -105,13 +146,24 @@ impl Links {
 
     #[inline]
     pub(super) fn remove(&mut self, holder: Holder, held: &Held) {
-        for key in held.keys() {
-            let count = self.0.get_mut(&(key, holder)).expect("it was added");
-            *count -= 1;
-            if *count == 0 {
-                self.0.remove(&(key, holder));
-            }
+        held.keys().for_each(|key| self.remove_key(holder, key));
+    }
+
+    fn remove_key(&mut self, holder: Holder, key: Key) {
+        let count = self.0.get_mut(&(key, holder)).expect("it was added");
+        *count -= 1;
+        if *count == 0 {
+            self.0.remove(&(key, holder));
         }
+    }
+
+    /// Changes the links of a case that had the keys `before`.
+    pub(super) fn replace(&mut self, holder: Holder, before: &[Key], after: Option<&Held>) {
+        if after.is_some_and(|held| held.keys().eq(before.iter().copied())) {
+            return;
+        }
+        before.iter().for_each(|&key| self.remove_key(holder, key));
+        after.into_iter().for_each(|held| self.add(holder, held));
     }
 
     pub(super) fn holders(&self, key: Key) -> Vec<Holder> {

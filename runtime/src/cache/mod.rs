@@ -6,6 +6,7 @@
 
 mod case;
 mod checked;
+mod groups;
 mod installer;
 mod links;
 mod state;
@@ -13,6 +14,7 @@ mod tables;
 
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 use stackmap_patcher::{self as patcher, Batch};
 
@@ -22,9 +24,11 @@ use crate::ids::{ModuleId, SiteIndex, SiteKey};
 use crate::image::PerfMap;
 use crate::module::EmptyCache;
 pub use case::Case;
+pub(crate) use groups::Group;
+pub use groups::{Collection, Fate, Strength};
 use installer::Installer;
-use links::Holder;
 pub(crate) use links::{Held, Key};
+use links::{Holder, MOST_KEYS};
 pub use state::CacheState;
 pub(crate) use state::{Cache, Contents, MOST_CASES};
 
@@ -142,54 +146,54 @@ impl Caches {
 
     /// Removes every case that depends on `key`. Returns whether there was any.
     pub(crate) fn clear(&mut self, key: Key, batch: &mut Batch<'_>) -> bool {
-        self.edit(key, batch, |held| held.keys().all(|other| other != key))
+        self.edit(&[key], batch, |held| held.keys().all(|other| other != key))
     }
 
-    /// Every heap reference in a case, some more than once.
-    pub(crate) fn references(&mut self) -> Vec<u64> {
+    /// The references of cases that are in these groups, some more than once.
+    pub(crate) fn references(&mut self, groups: &[Group]) -> Vec<(u64, Group)> {
         let mut references = Vec::new();
-        let mut add =
-            |held: &mut Held| references.extend(held.case.references().map(|reference| *reference));
-        for holder in self.installer.links.holders(Key::Heap) {
-            match holder {
-                Holder::Entry(id, key) => {
-                    add(self.installer.tables.case(id, key).expect("it is linked"))
-                }
-                Holder::Site(site) => {
-                    let (cache, _) = self.parts(site).expect("it is linked");
-                    cache.contents.cases.iter_mut().for_each(&mut add);
+        for &group in groups {
+            let mut add = |held: &mut Held| {
+                references.extend(held.references_in(group).map(|it| (it, group)))
+            };
+            for holder in self.installer.links.holders(Key::Heap(group)) {
+                match holder {
+                    Holder::Entry(id, key) => {
+                        add(self.installer.tables.case(id, key).expect("it is linked"))
+                    }
+                    Holder::Site(site) => {
+                        let (cache, _) = self.parts(site).expect("it is linked");
+                        cache.contents.cases.iter_mut().for_each(&mut add);
+                    }
                 }
             }
         }
         references
     }
 
-    /// Applies the changes: to each reference its new value, or `None` to drop its cases.
     pub(crate) fn update_references(
         &mut self,
-        changes: &FxHashMap<u64, Option<u64>>,
+        groups: &[Group],
+        changes: &FxHashMap<u64, Fate>,
         batch: &mut Batch<'_>,
     ) {
-        self.edit(Key::Heap, batch, |held| {
-            for reference in held.case.references() {
-                match changes.get(reference) {
-                    Some(Some(moved)) => *reference = *moved,
-                    Some(None) => return false,
-                    None => {}
-                }
-            }
-            true
-        });
+        let keys = Vec::from_iter(groups.iter().copied().map(Key::Heap));
+        self.edit(&keys, batch, |held| held.update(groups, changes));
     }
 
-    /// In each holder of `key`, keeps the cases that `keep` returns true for, as it leaves them.
+    /// In each holder of one of the keys, keeps the cases that `keep` returns true for, as it leaves
+    /// them. Events give the first key as the cause.
     fn edit(
         &mut self,
-        key: Key,
+        keys: &[Key],
         batch: &mut Batch<'_>,
         mut keep: impl FnMut(&mut Held) -> bool,
     ) -> bool {
-        let holders = self.installer.links.holders(key);
+        let mut holders =
+            Vec::from_iter(keys.iter().flat_map(|&key| self.installer.links.holders(key)));
+        holders.sort();
+        holders.dedup();
+        let key = keys[0];
         let mut changed_entries = Vec::new();
         for &holder in &holders {
             match holder {
@@ -233,10 +237,9 @@ impl Caches {
         let mut is_changed = false;
         cache.contents.cases.retain_mut(|held| {
             let before = patcher::Case::clone(&held.case.code);
+            let keys_before: ArrayVec<Key, MOST_KEYS> = held.keys().collect();
             let is_kept = keep(held);
-            if !is_kept {
-                installer.links.remove(Holder::Site(site), held);
-            }
+            installer.links.replace(Holder::Site(site), &keys_before, is_kept.then_some(held));
             is_lost |= !is_kept;
             is_changed |= *held.case.code != before;
             is_kept

@@ -96,7 +96,7 @@ impl Tables {
             return;
         };
         let in_the_way = match this.cases.get(&key) {
-            Some(old) if *old == held => return,
+            Some(old) if old.is_same_as(&held) => return,
             Some(_) => vec![key],
             None if this.cases.len() >= MOST_CASES => this.cases.keys().copied().collect(),
             None => Vec::new(),

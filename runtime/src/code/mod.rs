@@ -7,14 +7,16 @@ mod assumption;
 mod invalidate;
 mod site;
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crate::cache::{Group, Strength};
 use crate::error::{Result, bail, error};
 use crate::function::{Function, Liveness};
 use crate::ids::{ModuleId, SiteIndex};
 use crate::module::Module;
-use crate::state::{Core, Writer};
+use crate::state::{Core, Global, Writer};
 use crate::threads::{Mutator, free_retired_now, sight_suspended, with_world_stopped};
 pub use assumption::Assumption;
 use invalidate::invalidate;
@@ -68,6 +70,46 @@ impl Code {
         self.live()?
             .address_of(name)
             .ok_or_else(|| error!(Symbol, "the code defines no symbol {name:?}"))
+    }
+
+    /// Stores a heap constant in one of its variables, and from then on shows that to the collector
+    /// in [`World::update_references`](crate::World::update_references). `variable` is the address
+    /// of a word, as from [`symbol`](Self::symbol). Storing null takes the word off the list.
+    ///
+    /// If the object of a weak one dies, the code is invalidated as by an assumption, and so needs
+    /// deoptimization state and a handler in the same way.
+    ///
+    /// # Errors
+    /// If the code has been freed, or the word is misaligned or is not a variable of loaded code.
+    ///
+    /// # Safety
+    /// Nothing else writes the word, and the code takes it for a reference. If the code was
+    /// registered and not loaded, the word is writable and lasts as long as the code does.
+    pub unsafe fn set_reference(
+        &self,
+        variable: usize,
+        reference: u64,
+        strength: Strength,
+    ) -> Result<()> {
+        let writer = &mut *self.core.lock();
+        let Some(loaded) = writer.modules.get(&self.id) else {
+            bail!(Invalidated, "the code has been invalidated or unloaded");
+        };
+        let image = &loaded.module.image;
+        let is_its_own = image.data.iter().any(|data| data.contains(&variable));
+        if !variable.is_multiple_of(8) || variable == 0 || !(is_its_own || image.is_foreign()) {
+            bail!(
+                Symbol,
+                "{variable:#x} is not an aligned variable of this code; a `constant` cannot hold a reference"
+            );
+        }
+        let global = Global { module: self.id, address: variable };
+        // SAFETY: it is a word of the module's, and this is the writer.
+        unsafe { global.word() }.store(reference, Ordering::Release);
+        writer
+            .globals
+            .place(global, (reference != 0).then_some(Group { strength, is_young: true }));
+        Ok(())
     }
 
     /// Its sites, in order of address. There are none once it is freed.

@@ -130,6 +130,7 @@ impl<'a> Leaving<'a> {
         let exit = unsafe { Exit::new(self.entry, self.registers, purpose) };
         // SAFETY: `come_back` pops it.
         unsafe { seat.chain.push_exit(&exit) };
+        seat.chain.note_seen_at(self.cursor().resume.in_call());
         seat.become_native(null());
         let on_panic = guard((seat, &exit), |(seat, exit)| _ = come_back(seat, exit));
         let result = handler(Call { seat, exit: &exit });

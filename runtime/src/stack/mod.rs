@@ -57,6 +57,8 @@ pub(crate) struct Chain {
     own_pin: AtomicUsize,
     /// The same, on a stack that waits for this one.
     inherited_pin: AtomicUsize,
+    /// Where it last went into or out of managed code, for a report on a thread that does not stop.
+    last_seen_at: AtomicUsize,
     /// Its thread is blocked, so a collector may be changing its frames.
     is_lent: AtomicBool,
     /// The true return address of each frame that will deoptimize when it is returned to, by the
@@ -300,6 +302,15 @@ impl Chain {
     #[inline]
     pub(crate) fn inherit_pin(&self, outer: &Self) {
         self.inherited_pin.store(outer.pinned_at().unwrap_or_default().0, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn note_seen_at(&self, address: usize) {
+        self.last_seen_at.store(address, Ordering::Relaxed);
+    }
+
+    pub(crate) fn last_seen_at(&self) -> usize {
+        self.last_seen_at.load(Ordering::Relaxed)
     }
 
     pub(crate) fn set_lent(&self, is_lent: bool) {

@@ -60,9 +60,7 @@ impl<'a> RootSet<'a> {
     /// The roots, each slot once.
     #[inline]
     pub fn roots(&self) -> &[Root<'_>] {
-        let slots = &self.buffers.slots;
-        // SAFETY: a `Root` is one pointer, and each slot is an aligned word of a stopped frame.
-        unsafe { std::slice::from_raw_parts(slots.as_ptr().cast(), slots.len()) }
+        self.buffers.roots()
     }
 
     /// Updates the derived pointers, as dropping does.
@@ -90,7 +88,16 @@ pub(crate) struct RootBuffers {
     thrown: Vec<Arc<Thrown>>,
 }
 
+// SAFETY: the slots are in stacks that stand still, which any thread may use.
+unsafe impl Send for RootBuffers {}
+
 impl RootBuffers {
+    #[inline]
+    pub(crate) fn roots(&self) -> &[Root<'_>] {
+        // SAFETY: a `Root` is one pointer, and each slot is an aligned word of a stopped frame.
+        unsafe { std::slice::from_raw_parts(self.slots.as_ptr().cast(), self.slots.len()) }
+    }
+
     /// # Safety
     /// The stack stands still until [`Self::finish`].
     pub(crate) unsafe fn collect(&mut self, walker: &mut Walker<'_>, stack: &Chain) -> Result<()> {

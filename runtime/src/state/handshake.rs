@@ -40,6 +40,10 @@ pub(crate) struct State {
     /// Threads that are waiting to become visitors.
     onlookers: usize,
     pauses: u64,
+    /// The pause in progress is a value that the VM holds.
+    is_owned: bool,
+    /// How many such pauses have ended.
+    owned_pauses: u64,
 }
 
 /// One pause among a runtime's.
@@ -158,11 +162,28 @@ impl Handshake {
         true
     }
 
+    /// For the holder of a pause that has begun.
+    pub(crate) fn mark_as_owned(&self) -> PauseNumber {
+        let mut state = self.lock();
+        state.is_owned = true;
+        PauseNumber(state.pauses)
+    }
+
+    /// This cannot change while the asker is counted as running.
+    pub(crate) fn owned_pauses(&self) -> u64 {
+        self.lock().owned_pauses
+    }
+
+    pub(crate) fn await_owned_pause(&self, so_far: u64) {
+        drop(wait(&self.moved_on, self.lock(), None, |state| state.owned_pauses != so_far));
+    }
+
     pub(crate) fn release(&self, is_running: bool) {
         let mut state = wait(&self.emptied, self.lock(), None, |state| state.visitors == 0);
         state.running += usize::from(is_running) + std::mem::take(&mut state.parked);
         state.phase = Phase::Running;
         state.pauses += 1;
+        state.owned_pauses += u64::from(std::mem::take(&mut state.is_owned));
         drop(state);
         self.moved_on.notify_all();
     }
@@ -173,7 +194,13 @@ impl State {
     pub(crate) fn forget_other_threads(&mut self, is_running: bool, holds_pause: bool) {
         let phase = if holds_pause { Phase::Stopped } else { Phase::Running };
         let running = usize::from(is_running && !holds_pause);
-        *self = Self { phase, running, pauses: self.pauses, ..Self::default() };
+        let pauses = self.pauses + u64::from(!holds_pause);
+        let (is_owned, owned_pauses) = (self.is_owned && holds_pause, self.owned_pauses);
+        *self = Self { phase, running, pauses, is_owned, owned_pauses, ..Self::default() };
+    }
+
+    pub(crate) fn is_in_owned_pause(&self) -> bool {
+        self.is_owned
     }
 }
 

@@ -1,22 +1,27 @@
 //! The state that all of a runtime's handles and threads share, and the life of its code.
 //!
 //! Invariants: one writer lock guards every change to code. Locks are taken in this order: writer,
-//! a thread's loan, registry, those of one module or stack, then the handshake's. No thread waits for a pause, or runs or drops one of
+//! a thread's meeting, registry, those of one module or stack, then the handshake's. No thread waits for a pause, or runs or drops one of
 //! the VM's closures, while it holds any of them.
 
 mod garbage;
+mod globals;
 mod handshake;
+mod invalidation;
+mod meeting;
 mod modules;
 mod poll;
+mod references;
 mod retired;
 mod stack_limit;
 mod stacks;
+mod stragglers;
 mod stubs;
 mod thread;
 mod writer;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-// The handshake takes its lock from here, so that its model test can give it another.
+// The handshake and the meeting take their locks from here, so that their models can give them others.
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use stackmap_patcher::{CodeSpace, Patcher, Reach};
@@ -28,12 +33,15 @@ use crate::image::PerfMap;
 use crate::module::{Registry, RuntimeFunction, Thunk, Thunks};
 use crate::options::Options;
 use crate::stack::{WalkCache, Walker};
+pub(crate) use globals::Global;
 pub(crate) use handshake::{Admission, Handshake, PauseNumber, Phase, State as HandshakeState};
+pub(crate) use meeting::{Loan, Meeting, Start, State as MeetingState};
 pub(crate) use modules::{Loaded, Notices};
 pub(crate) use poll::{PollRequest, Requests};
 pub(crate) use retired::Sighting;
+pub use stragglers::Straggler;
 pub(crate) use stubs::{Stub, StubBody, StubMemory};
-pub(crate) use thread::{Loan, Member, Stopped, Thread};
+pub(crate) use thread::{Job, Member, Stopped, Thread};
 pub(crate) use writer::Writer;
 
 /// A runtime function.
@@ -117,9 +125,15 @@ impl Core {
     #[cold]
     pub(crate) fn let_in(&self, thread: &Thread) {
         self.lock().patcher.let_in(&thread.reader);
-        if thread.is_interrupted.load(Ordering::SeqCst) {
+        if thread.is_summoned() {
             self.requests.raise(PollRequest::Interrupt);
         }
+    }
+
+    /// Makes a thread take the slow path of its next poll. It is safe in a signal handler.
+    pub(crate) fn summon(&self, thread: &Thread) {
+        thread.reader.make_it_ask();
+        self.requests.raise(PollRequest::Interrupt);
     }
 
     /// An error that keeps `reference` as a root.

@@ -136,6 +136,7 @@ impl Writer {
         self.retired.remove(id);
         registry.remove(&loaded.module);
         self.patch(|caches, batch| caches.remove_module(id, batch));
+        self.globals.remove_module(id);
         self.poll_words.remove_module(id);
         for assumption in &loaded.assumptions {
             let Some(dependents) = self.dependents.get_mut(assumption) else { continue };

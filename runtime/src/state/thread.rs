@@ -1,35 +1,58 @@
 //! What other threads may know about an attached thread.
 
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::thread::ThreadId;
 
 use stackmap_patcher::Reader;
 
-use super::Sighting;
+use super::{Meeting, Sighting};
 use crate::stack::Chain;
 
 pub(crate) struct Thread {
     pub(crate) id: ThreadId,
+    pub(super) name: Option<String>,
+    /// The VM's own word.
+    pub(crate) data: AtomicUsize,
     pub(crate) reader: Arc<Reader>,
     pub(crate) own_stack: Arc<Chain>,
     /// The stack that it runs on. Each leads to the one that it was entered from.
     pub(crate) current_stack: AtomicPtr<Chain>,
     /// An interrupt is waiting for it.
     pub(crate) is_interrupted: AtomicBool,
+    /// A visitor may have left it a job.
+    pub(crate) has_job: AtomicBool,
     /// Retired code waits for it, so it should say when its outermost call returns.
     pub(crate) is_awaited: AtomicBool,
-    loan: Mutex<Loan>,
+    /// It has stopped for a pause, or holds one.
+    pub(crate) is_parked: AtomicBool,
+    pub(crate) meeting: Meeting<Job>,
 }
 
-/// Whether other threads may walk a thread's stack outside a pause, while they hold this lock.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Loan {
-    NotLent,
-    /// The thread is blocked.
-    Lent,
-    /// It has not run since its last sighting.
-    LentAndSighted,
+/// A closure that a visitor lends to a thread.
+pub(crate) struct Job(*mut (dyn FnMut() + Send));
+
+// SAFETY: it is a unique borrow of something that is `Send`.
+unsafe impl Send for Job {}
+
+impl Job {
+    /// # Safety
+    /// If the result is run, that is within the borrow, and while nothing else uses the closure.
+    pub(crate) unsafe fn new<'a>(closure: &'a mut (dyn FnMut() + Send + 'a)) -> Self {
+        // SAFETY: only the lifetime changes.
+        Self(unsafe {
+            std::mem::transmute::<*mut (dyn FnMut() + Send + 'a), *mut (dyn FnMut() + Send)>(
+                closure,
+            )
+        })
+    }
+
+    /// # Safety
+    /// As [`Self::new`].
+    pub(crate) unsafe fn run(self) {
+        // SAFETY: the caller's promise.
+        unsafe { (*self.0)() }
+    }
 }
 
 /// A thread, as the writer lists it.
@@ -41,14 +64,19 @@ pub(crate) struct Member {
 impl Thread {
     pub(crate) fn current(reader: Arc<Reader>) -> Self {
         let own_stack = Arc::<Chain>::default();
+        let current = std::thread::current();
         Self {
-            id: std::thread::current().id(),
+            id: current.id(),
+            name: current.name().map(str::to_owned),
+            data: AtomicUsize::new(0),
             reader,
             current_stack: AtomicPtr::new(Arc::as_ptr(&own_stack).cast_mut()),
             own_stack,
             is_interrupted: AtomicBool::new(false),
             is_awaited: AtomicBool::new(false),
-            loan: Mutex::new(Loan::NotLent),
+            has_job: AtomicBool::new(false),
+            is_parked: AtomicBool::new(false),
+            meeting: Meeting::new(),
         }
     }
 
@@ -68,8 +96,9 @@ impl Thread {
         std::iter::successors(follow(&self.current_stack), move |stack| follow(&stack.outer))
     }
 
-    pub(crate) fn loan(&self) -> MutexGuard<'_, Loan> {
-        self.loan.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Whether it has something to do at its next poll in managed code.
+    pub(crate) fn is_summoned(&self) -> bool {
+        self.is_interrupted.load(Ordering::SeqCst) || self.has_job.load(Ordering::SeqCst)
     }
 }
 

@@ -1,12 +1,14 @@
 //! All that the writer lock guards.
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use corosensei::stack::DefaultStack;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_patcher::{Batch, Patcher};
 
 use super::garbage::Garbage;
+use super::globals::Globals;
 use super::poll::{PollWords, Requests};
 use super::retired::Retired;
 use super::stack_limit::StackLimit;
@@ -26,6 +28,7 @@ const MODULE_WEIGHT: usize = 32;
 pub(crate) struct Writer {
     pub(crate) patcher: Patcher,
     pub(crate) caches: Caches,
+    pub(crate) globals: Globals,
     pub(crate) members: Vec<Member>,
     /// The members' threads, kept so that a pause allocates nothing.
     threads: Option<Arc<[Arc<Thread>]>>,
@@ -36,6 +39,8 @@ pub(crate) struct Writer {
     pub(super) garbage: Garbage,
     /// For the walks that the runtime makes for itself.
     pub(crate) walk_cache: WalkCache,
+    /// For those of collectors' workers, which need not be attached.
+    pub(crate) spare_walk_caches: Vec<WalkCache>,
     /// The first address of each body of foreign code that is on its way to being a module.
     pub(crate) registering: FxHashSet<usize>,
     /// The modules that were compiled under each assumption.
@@ -50,8 +55,25 @@ pub(crate) struct Writer {
     pub(crate) thrown: Vec<Weak<Thrown>>,
     /// A thread has asked for a pause, and will wait for as long as it takes.
     pub(crate) is_pause_insistent: bool,
+    pub(crate) stops: Stops,
     /// The backlog at which threads are asked to stop for tidying.
     tidy_at: usize,
+}
+
+/// How long pauses have taken to begin.
+#[derive(Default)]
+pub(crate) struct Stops {
+    pub(crate) count: u64,
+    pub(crate) total: Duration,
+    pub(crate) longest: Duration,
+}
+
+impl Stops {
+    pub(crate) fn note(&mut self, time_to_stop: Duration) {
+        self.count += 1;
+        self.total += time_to_stop;
+        self.longest = self.longest.max(time_to_stop);
+    }
 }
 
 impl Writer {
@@ -59,6 +81,7 @@ impl Writer {
         Self {
             patcher,
             caches,
+            globals: Globals::default(),
             members: Vec::new(),
             threads: None,
             functions: FxHashMap::default(),
@@ -66,6 +89,7 @@ impl Writer {
             retired: Retired::default(),
             garbage: Garbage::default(),
             walk_cache: WalkCache::default(),
+            spare_walk_caches: Vec::new(),
             registering: FxHashSet::default(),
             dependents: FxHashMap::default(),
             stubs: Stubs::default(),
@@ -75,6 +99,7 @@ impl Writer {
             stack_limit: StackLimit::default(),
             thrown: Vec::new(),
             is_pause_insistent: false,
+            stops: Stops::default(),
             tidy_at: SMALLEST_BACKLOG,
         }
     }

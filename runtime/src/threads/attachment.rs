@@ -14,7 +14,7 @@ use super::{Activity, Locals, Seat, deadlock, free_retired_now};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::os::ExitHook;
 use crate::stack::{Chain, RootBuffers, WalkCache, Walker};
-use crate::state::{Core, Loan, Thread};
+use crate::state::{Core, Thread};
 
 thread_local! {
     /// It has no destructor, so that it still works in those of others, and in an exit handler.
@@ -107,6 +107,7 @@ impl Attachment {
         }
         // With no handle left, their frames cannot be run, and so must keep their memory.
         self.dropped_fibers.take().into_iter().for_each(std::mem::forget);
+        self.thread.meeting.leave();
         self.set_activity(Activity::Detached);
         self.locals.attachments.update(|count| count - 1);
         ATTACHED.with(|all| {
@@ -184,13 +185,13 @@ impl Attachment {
     pub(super) fn block(&self) {
         self.set_activity(Activity::Blocked);
         self.set_lent(true);
-        *self.thread.loan() = Loan::Lent;
+        self.thread.meeting.lend();
         self.core.handshake.leave();
     }
 
     pub(super) fn unblock(&self) {
         deadlock::join(&self.core);
-        *self.thread.loan() = Loan::NotLent;
+        self.thread.meeting.take_back();
         self.set_lent(false);
         self.set_activity(Activity::Native);
     }
@@ -227,6 +228,7 @@ impl Attachment {
         if !self.can_stop() {
             return wait();
         }
+        self.answer_visitor();
         self.block();
         let seat = self.seat();
         defer!(seat.mutator().0.unblock());

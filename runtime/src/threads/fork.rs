@@ -8,7 +8,7 @@ use super::deadlock::{Wait, lock_waits};
 use super::{Activity, Attachment};
 use crate::module::RegistryGuard;
 use crate::os::{self, ForkHandlers};
-use crate::state::{Core, HandshakeState, PollRequest, Writer};
+use crate::state::{Core, HandshakeState, Job, MeetingState, PollRequest, Writer};
 
 static RUNTIMES: Mutex<Vec<Weak<Core>>> = Mutex::new(Vec::new());
 
@@ -23,6 +23,8 @@ struct Forking {
 /// The guards borrow from the runtime, so they go first.
 struct Locked {
     writer: MutexGuard<'static, Writer>,
+    /// That of the thread that forks.
+    meeting: Option<MutexGuard<'static, MeetingState<Job>>>,
     _registry: RegistryGuard<'static>,
     handshake: MutexGuard<'static, HandshakeState>,
     core: Arc<Core>,
@@ -51,14 +53,22 @@ impl Locked {
         // SAFETY: the result keeps the runtime alive until after its guards are dropped.
         let borrowed: &'static Core = unsafe { &*Arc::as_ptr(&core) };
         let writer = borrowed.lock();
+        let thread = Attachment::current(&core).map(|current| Arc::as_ptr(&current.thread));
+        // SAFETY: the thread does not detach while it is forking.
+        let meeting = thread.map(|thread| unsafe { &*thread }.meeting.lock());
         let registry = borrowed.registry.lock();
-        Self { writer, _registry: registry, handshake: borrowed.handshake.lock(), core }
+        Self { writer, meeting, _registry: registry, handshake: borrowed.handshake.lock(), core }
     }
 
     fn forget_other_threads(&mut self) {
         let current = Attachment::current(&self.core);
         let is_running = current.as_ref().is_some_and(|it| it.activity() != Activity::Blocked);
-        let is_pausing = current.as_ref().is_some_and(|it| it.is_pausing.get());
+        // An owned pause is taken to be this thread's unless it is one of those that are stopped.
+        let is_pausing = match &current {
+            Some(current) => current.is_pausing.get(),
+            None => self.handshake.is_in_owned_pause(),
+        };
+        self.meeting.iter_mut().for_each(|meeting| meeting.forget_visitor());
         let is_walking = current.as_ref().is_some_and(|it| it.activity() == Activity::Walking);
         // SAFETY: it is this thread.
         let own_stacks = current.iter().flat_map(|it| unsafe { it.thread.stacks() });

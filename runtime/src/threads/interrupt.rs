@@ -38,8 +38,7 @@ impl Interrupter {
         let Interrupt { is_pending, core, thread, .. } = &*self.0;
         is_pending.store(true, SeqCst);
         thread.is_interrupted.store(true, SeqCst);
-        thread.reader.make_it_ask();
-        core.requests.raise(PollRequest::Interrupt);
+        core.summon(thread);
     }
 }
 
@@ -99,10 +98,10 @@ impl Mutator {
         let requests = &self.0.core.requests;
         // With no request at all, the word that it read may have a bit left over.
         let may_be_for_others = requests.has(PollRequest::Interrupt) || !requests.any();
+        self.0.answer_poll();
         if may_be_for_others && !self.0.thread.is_interrupted.load(SeqCst) {
             self.settle_interrupts();
         }
-        self.0.answer_poll();
     }
 
     /// Clears the request from the poll words, unless a thread in managed code still needs it.
@@ -110,7 +109,7 @@ impl Mutator {
         let core = &self.0.core;
         let interrupted = |writer: &Writer| {
             let threads = writer.members.iter().map(|member| &member.thread);
-            Vec::from_iter(threads.filter(|thread| thread.is_interrupted.load(SeqCst)).cloned())
+            Vec::from_iter(threads.filter(|thread| thread.is_summoned()).cloned())
         };
         let is_any_inside =
             |threads: &[Arc<Thread>]| threads.iter().any(|it| !it.reader.is_outside());

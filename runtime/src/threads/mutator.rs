@@ -144,6 +144,7 @@ impl Mutator {
         });
         // Whoever frees code runs a barrier for us between retiring it and looking for entries.
         compiler_fence(Ordering::SeqCst);
+        seat.chain.note_seen_at(function.address());
         match function.live_address() {
             // SAFETY: the caller's promise, and the thread is now marked as being in managed code.
             Ok(target) => unsafe { way_in(entry.block.get(), target) },
@@ -161,17 +162,29 @@ impl Mutator {
         }
     }
 
+    /// Sets a word that a collector [gets with this thread](crate::StoppedThread::data), such as
+    /// the address of its allocator.
+    pub fn set_data(&self, data: usize) {
+        self.0.thread.data.store(data, Ordering::Relaxed);
+    }
+
+    /// What [`set_data`](Self::set_data) last set for this thread, or zero.
+    #[inline]
+    pub fn data(&self) -> usize {
+        self.0.thread.data.load(Ordering::Relaxed)
+    }
+
     /// An error that throws `reference` when a handler, a lazy compiler or an interrupt returns it.
     /// The reference is a root for as long as the error lives.
     pub fn exception(&self, reference: u64) -> Error {
         self.0.core.exception(reference)
     }
 
-    /// Lets a pause that another thread has asked for go ahead. References held by native code may
+    /// Lets a pause or handshake that another thread has asked for go ahead. References held by native code may
     /// be stale afterwards. In the handler of a patchpoint, it does nothing.
     #[inline]
     pub fn poll(&self) {
-        if self.0.core.requests.any() {
+        if self.0.core.requests.any() || self.0.thread.has_job.load(Ordering::Relaxed) {
             self.answer_poll();
         }
     }

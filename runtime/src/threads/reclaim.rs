@@ -57,8 +57,8 @@ fn sight_threads(core: &Core, writer: &mut Writer, current: Option<&Thread>) {
             unsafe { sight_by_walking(core, writer, member) };
             continue;
         }
-        let mut loan = thread.loan();
-        match *loan {
+        let mut meeting = thread.meeting.lock();
+        match meeting.loan {
             Loan::NotLent => running.push(member),
             Loan::LentAndSighted if writer.stacks.unsighted().next().is_none() => {
                 let sighting = &mut writer.members[member].sighting;
@@ -66,10 +66,10 @@ fn sight_threads(core: &Core, writer: &mut Writer, current: Option<&Thread>) {
                 thread.is_awaited.store(writer.retired.waits_for(sighting), Ordering::Relaxed);
             }
             Loan::Lent | Loan::LentAndSighted => {
-                // SAFETY: the thread cannot go on while its loan is locked.
+                // SAFETY: the thread cannot go on while its meeting is locked.
                 let was_walked = unsafe { sight_by_walking(core, writer, member) };
                 if was_walked {
-                    *loan = Loan::LentAndSighted;
+                    meeting.loan = Loan::LentAndSighted;
                 }
             }
         }
@@ -163,7 +163,8 @@ pub(crate) fn sight_suspended(core: &Core, writer: &mut Writer, most: usize) {
 }
 
 /// A collector that scans a stack pays for its sighting.
-pub(super) fn sight_scanned(core: &Core, stack: &Chain) {
+pub(super) fn note_scan(core: &Core, stack: &Chain) {
+    stack.tenancy.has_run.store(false, Ordering::Relaxed);
     if core.has_retired() {
         sight_if_suspended(core, &mut core.lock(), stack);
     }

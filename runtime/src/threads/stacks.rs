@@ -134,6 +134,7 @@ impl Drop for Stack {
             );
         }
         let has_retired = self.core.write(|writer| {
+            self.seat.chain.cut();
             writer.stacks.remove(self.id, &mut writer.retired);
             writer.retired.len() > 0
         });

@@ -2,12 +2,10 @@
 
 use std::cell::RefMut;
 use std::sync::Weak;
-use std::sync::atomic::Ordering;
-
-use rustc_hash::FxHashMap;
 
 use super::{Activity, Attachment, Stack, reclaim};
-use crate::error::Result;
+use crate::cache::{Collection, Fate, Group, Strength};
+use crate::error::{Result, fatal};
 use crate::stack::{Chain, Frame, Root, RootBuffers, RootSet};
 use crate::state::Stopped;
 
@@ -82,8 +80,7 @@ impl<'a> World<'a> {
         let chain = stack.chain_in(core)?;
         let suspended = (!chain.tenancy.is_entered()).then_some(chain);
         if let Some(chain) = suspended {
-            chain.tenancy.has_run.store(false, Ordering::Relaxed);
-            reclaim::sight_scanned(core, chain);
+            reclaim::note_scan(core, chain);
         }
         // SAFETY: only a running thread can enter a stack.
         unsafe { self.collect(suspended.into_iter()) }
@@ -125,29 +122,40 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    /// Shows each heap reference in an inline cache, once. Return its new address to keep the
-    /// cases that hold it, or `None` to remove them.
+    /// Shows each object that code holds, once: those in [cases](crate::Case) and in
+    /// [modules' variables](crate::Code::set_reference). Return its new address, or `None` if it is
+    /// dead. This is [`update_references`](Self::update_references) for a collector that has no
+    /// generations and treats all such references alike.
     ///
     /// # Safety
-    /// Each case is still right with the new address.
+    /// Each case and variable is still right with the new address.
     pub unsafe fn update_cache_references(&mut self, mut update: impl FnMut(u64) -> Option<u64>) {
-        let core = &self.attachment.core;
-        let mut references = core.lock().caches.references();
-        references.sort_unstable();
-        references.dedup();
-        let mut changes = FxHashMap::default();
-        for old in references {
-            let new = update(old);
-            if new != Some(old) {
-                changes.insert(old, new);
-            }
+        let update = |old| update(old).map_or(Fate::Dead, Fate::Young);
+        if let Err(error) =
+            self.attachment.core.update_references(&self.stopped, &Group::ALL, update)
+        {
+            fatal(format_args!("cannot invalidate code that has lost an object: {error}"));
         }
-        if !changes.is_empty() {
-            core.write(|writer| {
-                writer.patch_in_place(&self.stopped, |caches, batch| {
-                    caches.update_references(&changes, batch);
-                });
-            });
-        }
+    }
+
+    /// Shows, once, each object that code holds with this strength and that this collection has to
+    /// see. Ask for the strong ones while tracing, and for the weak ones after that.
+    ///
+    /// If an object is dead, the cases that hold it are removed. A variable that holds it becomes
+    /// null, and its code is invalidated.
+    ///
+    /// # Errors
+    /// If that code has a frame that cannot be deoptimized. It must then not run again.
+    ///
+    /// # Safety
+    /// Each case and variable is still right with the new address.
+    pub unsafe fn update_references(
+        &mut self,
+        collection: Collection,
+        strength: Strength,
+        update: impl FnMut(u64) -> Fate,
+    ) -> Result<()> {
+        let groups = Group::seen_by(collection, strength);
+        self.attachment.core.update_references(&self.stopped, groups, update)
     }
 }

@@ -100,3 +100,20 @@ define i64 @run() MANAGED { call void @change() ID(3) [ "deopt"(i64 9) ]  ret i6
         }
     });
 }
+
+#[test]
+fn a_pause_that_has_waited_a_second_says_for_whom() {
+    isolated(|| {
+        let vm = Vm::new();
+        let events = events_of(LevelFilter::Warn, || {
+            let runtime = vm.runtime.clone();
+            let collector = std::thread::spawn(move || drop(runtime.pause()));
+            crate::support::wait_until(|| !EVENTS.0.lock().unwrap().is_empty());
+            vm.mutator.blocking(|| collector.join()).unwrap();
+        });
+        assert!(
+            events.len() == 1 && events[0].ends_with("has neither polled nor blocked"),
+            "{events:?}"
+        );
+    });
+}

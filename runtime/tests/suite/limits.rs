@@ -21,6 +21,14 @@ fn limit(resource: libc::__rlimit_resource_t, most: u64) {
     );
 }
 
+/// qemu-user needs files and descriptors of its own, and its memory counts as the program's.
+fn is_left_to_the_real_kernel() -> bool {
+    if *IS_EMULATED {
+        eprintln!("qemu-user cannot run this test; `./dev test-arm-kernel` does");
+    }
+    *IS_EMULATED
+}
+
 /// Patches the code and runs it.
 fn gives(vm: &Vm, code: &Code, value: u64) -> bool {
     site(code, 1).reset().unwrap();
@@ -38,6 +46,9 @@ fn assert_child_has_its_own_code(vm: &Vm, code: &Code) {
 fn a_limit_on_the_size_of_files_does_not_apply_to_code() {
     isolated(|| {
         let object = Build::usual().toolkit(CACHE);
+        if is_left_to_the_real_kernel() {
+            return;
+        }
         limit(libc::RLIMIT_FSIZE, 0);
         for options in [Options::new(), Options::new().perf_map(true)] {
             let vm = Vm::with(options);
@@ -54,6 +65,9 @@ fn a_process_with_no_descriptor_to_spare_loads_and_forks() {
         let large = Build::usual()
             .toolkit(&format!("{CACHE} @pad = constant [20000000 x i8] zeroinitializer"));
         let code = vm.load(&object, &LoadOptions::new());
+        if is_left_to_the_real_kernel() {
+            return;
+        }
         limit(libc::RLIMIT_NOFILE, 64);
         while unsafe { libc::dup(1) } >= 0 {}
         assert_child_has_its_own_code(&vm, &code);
@@ -138,6 +152,9 @@ fn every_module_has_room_for_stubs_within_a_branch() {
 fn freed_code_goes_back_to_the_system() {
     isolated(|| {
         let object = Build::usual().toolkit("@pad = constant [131072 x i8] zeroinitializer");
+        if is_left_to_the_real_kernel() {
+            return;
+        }
         for mapping in [stackmap_runtime::Mapping::Dual, stackmap_runtime::Mapping::Private] {
             let (vm, before) = (Vm::with(Options::new().mapping(mapping)), kib("VmRSS"));
             let codes = Vec::from_iter((0..400).map(|_| vm.load(&object, &LoadOptions::new())));

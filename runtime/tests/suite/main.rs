@@ -5,6 +5,7 @@
 mod caches;
 mod calls;
 mod checked;
+mod collectors;
 mod compatibility;
 mod conventions;
 mod deadlocks;
@@ -23,6 +24,7 @@ mod loader;
 mod memory;
 mod ownership;
 mod races;
+mod references;
 mod repairs;
 mod roots;
 mod sites;

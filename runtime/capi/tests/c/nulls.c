@@ -18,6 +18,8 @@ static struct {
     stackmap_interrupter *interrupter;
     stackmap_fiber *fiber;
     const stackmap_stack *stack;
+    stackmap_pause *pause;
+    const stackmap_stopped_thread *stopped_thread;
 } valid;
 
 // It serves as an output, a string, a list of one type, and a struct with only its size.
@@ -58,6 +60,19 @@ static stackmap_error_kind in_deopt(void *data, const stackmap_deopt *deopt,
     return STACKMAP_OK;
 }
 
+static void keep_thread(void *data, const stackmap_stopped_thread *stopped) {
+    (void)data;
+    valid.stopped_thread = stopped;
+}
+
+// The pause is another runtime's, and the thread is blocked there throughout.
+static void in_blocking(void *other) {
+    OK(stackmap_runtime_pause(other, &valid.pause));
+    OK(stackmap_pause_threads(valid.pause, keep_thread, NULL));
+    CHECK(run("guarded", 200, 0) == 1);
+    stackmap_pause_free(valid.pause);
+}
+
 int main(void) {
     start();
     valid.runtime = runtime, valid.mutator = mutator, valid.code = code;
@@ -69,7 +84,13 @@ int main(void) {
     OK(stackmap_fiber_stack(valid.fiber, &valid.stack));
     on_deopt = in_deopt;
     on_miss = in_miss;
-    CHECK(run("guarded", 200, 0) == 1);
+    stackmap_runtime *other;
+    stackmap_mutator *in_other;
+    OK(stackmap_runtime_new(&(stackmap_options){.size = sizeof(stackmap_options)}, &other));
+    OK(stackmap_runtime_attach(other, &in_other));
+    OK(stackmap_mutator_blocking(in_other, in_blocking, other));
+    stackmap_mutator_free(in_other);
+    stackmap_runtime_free(other);
     stackmap_function_free(valid.function);
     stackmap_assumption_free(valid.assumption);
     stackmap_lazy_stub_free(valid.stub);

@@ -45,6 +45,11 @@ fn roots_of_every_thread_move() {
 }
 
 #[test]
+fn a_collector_pauses_shakes_hands_and_updates_references() {
+    run("collector");
+}
+
+#[test]
 fn frames_deoptimize() {
     run("deopt");
 }
@@ -82,7 +87,7 @@ fn argument(parameter: &str) -> (Option<&str>, String) {
     let (ty, name) = parameter.split_at(parameter.rfind([' ', '*']).unwrap() + 1);
     match name {
         "data" | "release" => (None, "NULL".into()),
-        "handler" | "compile" | "visit" | "body" => (Some(name), "(void *)abort".into()),
+        "handler" | "compile" | "visit" | "body" | "update" => (Some(name), "(void *)abort".into()),
         _ if !ty.ends_with('*') => (None, "1".into()),
         _ if ty == format!("const stackmap_{name} *") && name != "options" => {
             (Some(name), format!("valid.{name}"))

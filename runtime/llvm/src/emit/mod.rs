@@ -10,7 +10,7 @@ pub use site::{Convention, SiteBuilder};
 use inkwell::AddressSpace;
 use inkwell::module::Module;
 use inkwell::types::{FunctionType, PointerType};
-use inkwell::values::{FunctionValue, IntValue, PointerValue};
+use inkwell::values::{FunctionValue, GlobalValue, IntValue, PointerValue};
 
 use crate::error::{Result, refuse};
 use crate::ir::{self, Function, Type, Value};
@@ -43,6 +43,16 @@ impl<'m, 'ctx> Emitter<'m, 'ctx> {
     /// references. Every function that holds a reference across a call needs this.
     pub fn manage(&self, function: FunctionValue<'ctx>) {
         Function::of(function).set_collector(contract::COLLECTOR);
+    }
+
+    /// Adds an exported variable for `count` heap constants, which start as null. Code loads them,
+    /// and the VM stores them with the runtime's `Code::set_reference`.
+    pub fn heap_constants(&self, name: &str, count: u32) -> GlobalValue<'ctx> {
+        let references = self.reference_type().array_type(count);
+        let variable = self.module.add_global(references, None, name);
+        variable.set_initializer(&references.const_zero());
+        variable.set_externally_initialized(true);
+        variable
     }
 
     /// Declares a function of the VM that may collect or deoptimize. Calls to it go through the

@@ -157,3 +157,22 @@ fn sizes_grow_with_what_a_site_holds() {
         }
     }
 }
+
+#[test]
+fn a_heap_constant_is_loaded_and_not_folded() -> Result<(), Box<dyn std::error::Error>> {
+    use object::{Object as _, ObjectSection as _};
+
+    let context = Context::create();
+    let (module, builder) = (context.create_module("vm"), context.create_builder());
+    let constants = Emitter::new(&module, Target::X86_64).heap_constants("constants", 3);
+    open(&module, &builder);
+    builder.build_return(Some(&builder.build_load(
+        context.i64_type(),
+        constants.as_pointer_value(),
+        "",
+    )?))?;
+    let object = compile(&module, Target::X86_64);
+    assert_eq!(object.elf().section_by_name(".bss").unwrap().size(), 24);
+    assert_eq!(object.elf().section_by_name(".text").unwrap().relocations().count(), 1);
+    Ok(())
+}
