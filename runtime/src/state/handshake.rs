@@ -4,6 +4,7 @@
 //! deadline, so that a thread which is attached to several runtimes can look for a deadlock.
 
 use std::sync::PoisonError;
+use std::thread::ThreadId;
 use std::time::Instant;
 
 use super::{Condvar, Mutex, MutexGuard};
@@ -40,8 +41,8 @@ pub(crate) struct State {
     /// Threads that are waiting to become visitors.
     onlookers: usize,
     pauses: u64,
-    /// The pause in progress is a value that the VM holds.
-    is_owned: bool,
+    /// The thread that began the pause in progress, if that is a value which the VM holds.
+    owner: Option<ThreadId>,
     /// How many such pauses have ended.
     owned_pauses: u64,
 }
@@ -165,7 +166,7 @@ impl Handshake {
     /// For the holder of a pause that has begun.
     pub(crate) fn mark_as_owned(&self) -> PauseNumber {
         let mut state = self.lock();
-        state.is_owned = true;
+        state.owner = Some(std::thread::current().id());
         PauseNumber(state.pauses)
     }
 
@@ -183,7 +184,7 @@ impl Handshake {
         state.running += usize::from(is_running) + std::mem::take(&mut state.parked);
         state.phase = Phase::Running;
         state.pauses += 1;
-        state.owned_pauses += u64::from(std::mem::take(&mut state.is_owned));
+        state.owned_pauses += u64::from(state.owner.take().is_some());
         drop(state);
         self.moved_on.notify_all();
     }
@@ -195,12 +196,12 @@ impl State {
         let phase = if holds_pause { Phase::Stopped } else { Phase::Running };
         let running = usize::from(is_running && !holds_pause);
         let pauses = self.pauses + u64::from(!holds_pause);
-        let (is_owned, owned_pauses) = (self.is_owned && holds_pause, self.owned_pauses);
-        *self = Self { phase, running, pauses, is_owned, owned_pauses, ..Self::default() };
+        let (owner, owned_pauses) = (self.owner.filter(|_| holds_pause), self.owned_pauses);
+        *self = Self { phase, running, pauses, owner, owned_pauses, ..Self::default() };
     }
 
-    pub(crate) fn is_in_owned_pause(&self) -> bool {
-        self.is_owned
+    pub(crate) fn owner(&self) -> Option<ThreadId> {
+        self.owner
     }
 }
 

@@ -97,7 +97,12 @@ impl<Job> Meeting<Job> {
         };
         drop(state);
         run(job);
-        self.change(|state| state.visit = Visit::Done);
+        // After a `fork` in the job, nobody is waiting for it.
+        self.change(|state| {
+            if matches!(state.visit, Visit::Running) {
+                state.visit = Visit::Done;
+            }
+        });
     }
 
     pub(crate) fn start(&self, job: Job) -> Start {

@@ -101,6 +101,18 @@ impl Writer {
         self.synchronize();
     }
 
+    /// Adds the modules that are linked to one of theirs, and so may read its variables.
+    pub(super) fn with_their_users(&self, mut modules: Vec<ModuleId>) -> Vec<ModuleId> {
+        let has_readers = |id: &ModuleId| self.modules[id].users > self.modules[id].callers.len();
+        let read = FxHashSet::from_iter(modules.iter().copied().filter(has_readers));
+        if !read.is_empty() {
+            let readers =
+                self.modules.iter().filter(|(_, it)| it.uses.iter().any(|id| read.contains(id)));
+            modules.extend(readers.map(|(&id, _)| id));
+        }
+        modules
+    }
+
     /// Closes every way into a module that the runtime knows of.
     pub(crate) fn retire(&mut self, id: ModuleId, stopped: Option<&Stopped<'_>>) {
         let Some(loaded) = self.modules.get(&id) else { return };

@@ -38,7 +38,7 @@ impl Core {
                 caches.update_references(groups, &changes, batch)
             });
             let bereft = writer.update_globals(groups, &changes);
-            if bereft.is_empty() { Ok(()) } else { writer.invalidate(self, stopped, bereft) }
+            writer.invalidate_each(self, stopped, bereft)
         })
     }
 }
@@ -52,6 +52,27 @@ impl Writer {
             references.push((unsafe { global.word() }.load(Relaxed), group));
         }
         references
+    }
+
+    /// Any that cannot be invalidated is at least closed.
+    fn invalidate_each(
+        &mut self,
+        core: &Core,
+        stopped: &Stopped<'_>,
+        bereft: Vec<ModuleId>,
+    ) -> Result<()> {
+        let doomed = self.with_their_users(bereft);
+        if doomed.is_empty() || self.invalidate(core, stopped, doomed.clone()).is_ok() {
+            return Ok(());
+        }
+        let mut outcome = Ok(());
+        for module in doomed {
+            let invalidated = self.invalidate(core, stopped, vec![module]);
+            self.retire(module, Some(stopped));
+            outcome = outcome.and(invalidated);
+        }
+        self.synchronize();
+        outcome
     }
 
     /// Gives the modules that have lost an object.

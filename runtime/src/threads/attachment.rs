@@ -235,6 +235,16 @@ impl Attachment {
         wait()
     }
 
+    /// For a wait on another thread that may itself be waiting in one of this thread's other runtimes.
+    pub(super) fn blocking_everywhere<R>(&self, wait: impl FnOnce() -> R) -> R {
+        let mut others = Self::others(&self.core);
+        others.retain(|other| other.can_stop());
+        others.iter().for_each(|other| other.block());
+        let result = self.blocking(wait);
+        others.iter().for_each(|other| other.unblock());
+        result
+    }
+
     pub(crate) fn check_may_collect(&self, wish: &str) -> Result<()> {
         let Some(resume) = self.stack().pinned_at() else { return Ok(()) };
         // SAFETY: the patchpoint's frame is on this stack.

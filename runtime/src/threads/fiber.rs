@@ -284,6 +284,11 @@ impl Mutator {
         if !can_run || self.0.dropped_fibers.borrow().is_empty() {
             return;
         }
+        // That pause may be waiting for this thread to end it.
+        if self.0.activity() == Activity::Blocked && self.0.core.handshake.lock().owner().is_some()
+        {
+            return;
+        }
         let Ok(_running) = self.0.run("drop a fiber") else { return };
         for parts in self.0.dropped_fibers.take() {
             parts.dispose(self);

@@ -63,11 +63,9 @@ impl Locked {
     fn forget_other_threads(&mut self) {
         let current = Attachment::current(&self.core);
         let is_running = current.as_ref().is_some_and(|it| it.activity() != Activity::Blocked);
-        // An owned pause is taken to be this thread's unless it is one of those that are stopped.
-        let is_pausing = match &current {
-            Some(current) => current.is_pausing.get(),
-            None => self.handshake.is_in_owned_pause(),
-        };
+        let began_a_pause =
+            self.handshake.owner().is_some_and(|it| it == std::thread::current().id());
+        let is_pausing = began_a_pause || current.as_ref().is_some_and(|it| it.is_pausing.get());
         self.meeting.iter_mut().for_each(|meeting| meeting.forget_visitor());
         let is_walking = current.as_ref().is_some_and(|it| it.activity() == Activity::Walking);
         // SAFETY: it is this thread.

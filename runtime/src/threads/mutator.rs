@@ -201,6 +201,7 @@ impl Mutator {
     /// Runs `wait` without holding up other threads' pauses, so it must not touch the heap. In the
     /// handler of a patchpoint, which cannot let a collection happen, it does hold them up.
     pub fn blocking<R>(&self, wait: impl FnOnce() -> R) -> R {
+        defer!(self.finish_dropped_fibers());
         self.0.blocking(wait)
     }
 

@@ -134,7 +134,7 @@ impl Mutator {
         self.0.check_may_collect(WISH)?;
         let handshake = &self.0.core.handshake;
         let so_far = handshake.owned_pauses();
-        self.blocking(|| handshake.await_owned_pause(so_far));
+        self.0.blocking_everywhere(|| handshake.await_owned_pause(so_far));
         Ok(())
     }
 }

@@ -125,7 +125,8 @@ pub(crate) fn with_world_stopped<R>(
     wish: Wish,
     work: impl FnOnce(&Stopped<'_>) -> R,
 ) -> Result<R> {
-    let is_running = |it: &Attachment| it.activity() != Activity::Blocked && !it.is_pausing.get();
+    let is_running =
+        |it: &Attachment| !matches!(it.activity(), Activity::Blocked | Activity::Pausing);
     if let Some(attachment) = Attachment::current(core).filter(|it| is_running(it)) {
         return attachment.pause(wish, work);
     }

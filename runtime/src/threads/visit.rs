@@ -51,7 +51,7 @@ impl Attachment {
             // SAFETY: a job that is posted is done or withdrawn before `await_answer` returns.
             match meeting.start(unsafe { Job::new(job) }) {
                 Start::Gone => return,
-                Start::Busy => self.blocking(|| meeting.await_turn()),
+                Start::Busy => self.blocking_everywhere(|| meeting.await_turn()),
                 Start::Borrowed => {
                     self.do_job(job);
                     return meeting.give_back();
@@ -59,7 +59,7 @@ impl Attachment {
                 Start::Posted => {
                     thread.has_job.store(true, SeqCst);
                     self.core.summon(thread);
-                    if self.blocking(|| meeting.await_answer()) {
+                    if self.blocking_everywhere(|| meeting.await_answer()) {
                         return;
                     }
                 }

@@ -142,13 +142,14 @@ impl<'a> World<'a> {
     /// see. Ask for the strong ones while tracing, and for the weak ones after that.
     ///
     /// If an object is dead, the cases that hold it are removed. A variable that holds it becomes
-    /// null, and its code is invalidated.
+    /// null, and its code is invalidated, with any that is linked to that.
     ///
     /// # Errors
-    /// If that code has a frame that cannot be deoptimized. It must then not run again.
+    /// If that code has a frame that cannot be deoptimized. The code is closed all the same, but
+    /// that frame may then read the null.
     ///
     /// # Safety
-    /// Each case and variable is still right with the new address.
+    /// Each case and variable is still right with the new address. No reference is added meanwhile.
     pub unsafe fn update_references(
         &mut self,
         collection: Collection,

@@ -289,3 +289,66 @@ fn the_child_of_a_fork_ends_the_pause_that_its_thread_held() {
         assert_eq!(within_a_minute(|| status_of_child(go_on)), 0);
     });
 }
+
+#[test]
+fn a_fork_keeps_a_pause_only_for_the_thread_that_began_it() {
+    static CHILD: std::sync::atomic::AtomicI32 = std::sync::atomic::AtomicI32::new(0);
+    isolated(|| {
+        let vm = Vm::new();
+        let runtime = vm.runtime.clone();
+        let code = load(&vm, move |call| {
+            call.mutator().blocking(|| {
+                let pause = runtime.pause().unwrap();
+                let root = pause.threads().next().unwrap().roots().unwrap()[0];
+                let attaches = || status_of_child(|| runtime.attach().is_ok());
+                assert_eq!(scope(|scope| scope.spawn(attaches).join().unwrap()), 0);
+                move_all(&[root]);
+                // Both processes go on, and the child's result comes back as its status.
+                CHILD.store(unsafe { libc::fork() }, SeqCst);
+            });
+        });
+        let (word, mut status) = (vm.call(&code, "hold", &[new_object(), 8]), 0);
+        match CHILD.load(SeqCst) {
+            0 => unsafe { libc::_exit(word as i32) },
+            child => _ = within_a_minute(|| unsafe { libc::waitpid(child, &mut status, 0) }),
+        }
+        assert_eq!((word, libc::WEXITSTATUS(status)), (7, 7));
+    });
+}
+
+#[test]
+fn waiting_in_one_runtime_holds_up_nothing_in_another() {
+    let [first, second] = [(); 2].map(|()| stackmap_runtime::Runtime::new().unwrap());
+    let (ready, main) = (Barrier::new(2), std::thread::current().id());
+    let attach = || [&first, &second].map(|runtime| runtime.attach().unwrap());
+    within_a_minute(|| {
+        scope(|scope| {
+            let other = scope.spawn(|| {
+                let [_, in_second] = attach();
+                ready.wait();
+                in_second.stop_the_world(|_| ()).unwrap();
+                second.handshake(main, |_| ()).unwrap();
+            });
+            let _mutators = attach();
+            ready.wait();
+            first.handshake(other.thread().id(), |_| ()).unwrap();
+        });
+    });
+}
+
+#[test]
+fn a_fiber_that_is_dropped_in_its_threads_pause_is_cancelled_after_it() {
+    let vm = Vm::new();
+    let was_cancelled = std::rc::Rc::new(AtomicBool::new(false));
+    let report = was_cancelled.clone();
+    let body =
+        move |mutator: &Mutator, _| mutator.suspend(0).inspect_err(|_| report.store(true, SeqCst));
+    let mut fiber = Fiber::new(&vm.mutator, body).unwrap();
+    fiber.resume(&vm.mutator, 0).unwrap();
+    let sweep = || {
+        let _pause = vm.runtime.pause().unwrap();
+        drop(fiber);
+    };
+    within_a_minute(|| vm.mutator.blocking(sweep));
+    assert!(was_cancelled.load(SeqCst));
+}

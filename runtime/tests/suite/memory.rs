@@ -94,7 +94,9 @@ fn failures_under(options: Options, object: &[u8]) -> Vec<&'static str> {
     let code = vm.try_load(object, &LoadOptions::new().on_miss(|miss| word_at(miss.argument(0))));
     note("load", code.as_ref().err());
     let Ok(code) = code else {
-        assert_eq!(vm.runtime.status().code_bytes, before);
+        // Where the code was out of reach of every poll word, the one that was made for it stays.
+        const POLL_WORD: usize = 128;
+        assert!([before, before + POLL_WORD].contains(&vm.runtime.status().code_bytes));
         return failures;
     };
     note("define", vm.runtime.define("f", &[], |_| ()).err().as_ref());

@@ -87,8 +87,11 @@ fn a_dead_weak_constant_invalidates_its_code() {
     unsafe { code.set_reference(variable, 800, Weak) }.unwrap();
     assert_eq!(update(&vm, Minor, Weak, |it| Fate::Old(it + 8)), [800]);
     assert!(code.is_valid() && word_at(variable as u64) == 808);
+    let reader = "@constants = external global REF\ndefine REF @read() { %r = load REF, ptr @constants  ret REF %r }";
+    let reader =
+        vm.load(&Build::usual().toolkit(reader), &LoadOptions::new().symbol("constants", variable));
     assert_eq!(vm.call(&code, "first", &[]), 99);
-    assert!(!code.is_valid());
+    assert!(!code.is_valid() && !reader.is_valid());
 }
 
 #[test]
