@@ -24,9 +24,12 @@ mod error;
 pub mod host;
 mod memory;
 mod os;
+mod print;
 mod program;
 mod readers;
+pub mod room;
 mod site;
+mod steps;
 mod table;
 
 pub use barrier::Barrier;
@@ -37,5 +40,8 @@ pub use program::{
     Case, Field, Guard, Operand, Operands, Outcome, Store, Subject, Transition, Width,
 };
 pub use readers::Reader;
-pub use site::{PatchSite, SiteSpec};
+pub use site::{COUNTERS, PatchSite, SiteSpec};
+pub use steps::{
+    Condition, Conversion, Ending, Input, MOST_OPS, Op, Operator, Place, Scalar, Steps, Test,
+};
 pub use table::{Probe, Table};

@@ -2,6 +2,8 @@
 
 use arrayvec::ArrayVec;
 
+use crate::{Ending, Input, Steps};
+
 /// No case has this key in a table, where it marks an empty slot.
 pub(crate) const NO_KEY: u64 = u64::MAX;
 
@@ -29,6 +31,10 @@ pub struct Operands {
     pub spare: Option<u16>,
     /// Whether the site follows a convention that an ordinary function can be called by.
     pub may_call: bool,
+    /// That convention is C's, and all its arguments are listed.
+    pub is_c_call: bool,
+    /// A bit for each further general register that holds nothing on entry and may be changed.
+    pub free: u32,
 }
 
 /// The size of a shape or other word that is compared or replaced.
@@ -112,14 +118,17 @@ pub enum Outcome {
     Call(usize),
 }
 
-/// If all guards hold, in order: the store, then the transition, then the outcome.
+/// If all guards hold, in order: the steps, the store, then the transition, then the outcome.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub struct Case {
     pub guards: ArrayVec<Guard, 4>,
+    pub steps: Option<Box<Steps>>,
     pub store: Option<Store>,
     pub transition: Option<Transition>,
     pub outcome: Outcome,
+    /// The address of a word that counts its hits, from [`PatchSite::counters`](crate::PatchSite::counters).
+    pub counter: Option<usize>,
 }
 
 impl Operands {
@@ -143,10 +152,50 @@ impl Operands {
 }
 
 impl Case {
+    /// Whether it has a guard of any kind.
+    #[inline]
+    pub fn can_fail(&self) -> bool {
+        !self.guards.is_empty() || self.steps.as_ref().is_some_and(|it| !it.guarding().is_empty())
+    }
+
+    /// Whether the two apply to just the same arguments.
+    #[inline]
+    pub fn has_guards_of(&self, other: &Self) -> bool {
+        self.guards == other.guards
+            && match (&self.steps, &other.steps) {
+                (None, None) => true,
+                (Some(steps), None) | (None, Some(steps)) => steps.guarding().is_empty(),
+                (Some(one), Some(other)) => {
+                    one.guarding() == other.guarding()
+                        && one.held_by_guards().eq(other.held_by_guards())
+                }
+            }
+    }
+
+    /// Whether it ends with the site's call.
+    #[inline]
+    pub fn calls(&self) -> bool {
+        let ending = self.steps.as_ref().map(|steps| &steps.ending);
+        matches!(self.outcome, Outcome::Call(_)) || matches!(ending, Some(Ending::Call(..)))
+    }
+
+    /// The target of that call, if it is a constant.
+    #[inline]
+    pub fn callee(&self) -> Option<usize> {
+        match (self.outcome, self.steps.as_ref().map(|steps| &steps.ending)) {
+            (Outcome::Call(target), _) => Some(target),
+            (_, Some(Ending::Call(Input::Constant(target), _))) => Some(*target as usize),
+            _ => None,
+        }
+    }
+
     /// Separates what a table stores, a key and three words, from the form that its cases share.
-    /// `None` unless the last guard compares a whole argument or word.
+    /// `None` if it has steps, or unless the last guard compares a whole argument or word.
     pub fn split(&self, operands: &Operands) -> Option<(Case, u64, [u64; 3])> {
-        let mut form = self.clone();
+        if self.steps.is_some() {
+            return None;
+        }
+        let mut form = Self { counter: None, ..self.clone() };
         let guard = form.guards.last_mut()?;
         let bytes = operands.bytes_of(guard.subject);
         if bytes < 4 || guard.mask & mask_of(bytes) != mask_of(bytes) || guard.value == NO_KEY {

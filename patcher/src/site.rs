@@ -12,9 +12,13 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use crate::encode::{self, Code, Exits, Host, Isa};
-use crate::{Block, CodeSpace, Error, Operands, Reach, Text, host};
+use crate::{Block, Case, CodeSpace, Error, Operands, Reach, Text, host};
+
+/// How many of a site's cases can count their hits.
+pub const COUNTERS: usize = 32;
 
 /// What [`PatchSite::prepare`] needs to know.
 #[derive(Debug)]
@@ -45,6 +49,7 @@ pub struct PatchSite {
     operands: Operands,
     way_out: Block,
     pub(crate) slot: Option<Block>,
+    counters: Option<Box<Block>>,
     /// Its own stub, or a routine that it shares.
     pub(crate) stub: Option<Arc<Block>>,
     pub(crate) body: Body,
@@ -98,6 +103,7 @@ impl PatchSite {
             operands,
             way_out,
             slot,
+            counters: None,
             stub: None,
             body: Body::ClosedBy(0),
             displaced: false,
@@ -112,6 +118,25 @@ impl PatchSite {
     /// Jumping here, with the operands untouched, calls the fallback.
     pub fn way_out(&self) -> usize {
         self.way_out.start()
+    }
+
+    /// Words for its cases to count their hits in. They are made on first use, and last as long as it does.
+    pub fn counters(&mut self, space: &CodeSpace) -> Result<&[AtomicU64; COUNTERS], Error> {
+        // Half the reach, so that its stubs reach them too.
+        let near = Reach::anywhere().near(self.text.addresses(), host::DATA_REACH / 2);
+        let block = match self.counters.take() {
+            Some(block) => block,
+            None => space.data(8 * COUNTERS, 8, &near)?.into(),
+        };
+        // SAFETY: the block is aligned, writable data of that size, which only atomics and hits touch.
+        Ok(unsafe { &*std::ptr::with_exposed_provenance(self.counters.insert(block).start()) })
+    }
+
+    /// What a stub that held only this case would be, if it were at the site's address.
+    pub fn code_of(&self, case: &Case) -> Vec<u8> {
+        let code = &mut Code::default();
+        encode::stub::<Host>(code, self.text.addresses().start, &[case], &[], self.exits());
+        std::mem::take(&mut code.bytes)
     }
 
     /// The address that its calls return to.

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | load code and call it | [`Runtime::load`], [`LoadOptions`], [`Mutator::call`] |
 //! | be called by it | [`Runtime::define`], [`Call`], [`Reply`] |
-//! | cache a lookup | [`LoadOptions::on_miss`], [`Miss::add`], [`Case`], [`Site`] |
+//! | cache a lookup | [`LoadOptions::on_miss`], [`Miss::add`], [`Case`], [`Steps`], [`Site`] |
 //! | collect | [`Mutator::stop_the_world`], [`World`], [`Root`] |
 //! | collect in parallel, by generations or concurrently | [`Runtime::pause`], [`World::update_references`], [`Runtime::handshake`] |
 //! | speculate | [`Assumption`], [`LoadOptions::on_deopt`], [`Deopt`] |
@@ -49,7 +49,7 @@ mod ids;
 mod options;
 mod value;
 
-pub use cache::{CacheState, Case, Collection, Fate, Strength};
+pub use cache::{CacheState, CachedCase, Case, Collection, Fate, Steps, Strength, Term};
 pub use code::{Assumption, Code, Site};
 pub use error::{Error, ErrorKind};
 pub use function::Function;
@@ -60,7 +60,7 @@ pub use publish::LoadOptions;
 pub use runtime::{Runtime, Status};
 pub use stack::{Frame, Root, RootSet, Values};
 pub use stackmap_parser::sites::{SiteKind, ValueType};
-pub use stackmap_patcher::{Barrier, Mapping};
+pub use stackmap_patcher::{Barrier, Condition, Conversion, Mapping, Operator, Scalar};
 pub use state::Straggler;
 pub use threads::{Fiber, FiberState, Interrupter, Mutator, Pause, Stack, StoppedThread, World};
 pub use value::Value;

@@ -316,6 +316,11 @@ impl Batch<'_> {
         }
     }
 
+    /// Where it puts stubs.
+    pub fn space(&self) -> &CodeSpace {
+        &self.patcher.space
+    }
+
     /// Whether no other thread is running, so that displaced programs can come inline.
     pub fn is_alone(&self) -> bool {
         self.alone

@@ -5,12 +5,17 @@
 
 #[cfg_attr(not(target_arch = "aarch64"), allow(dead_code))]
 pub(crate) mod aarch64;
+mod chain;
+pub(crate) mod lower;
+mod machine;
+mod registers;
 #[cfg(test)]
 mod tests;
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub(crate) mod x86_64;
 
-use arrayvec::ArrayVec;
+use machine::Machine;
+use smallvec::SmallVec;
 
 use crate::{Case, Guard, Operands, Outcome, Probe};
 
@@ -28,7 +33,7 @@ pub(crate) enum Target {
 }
 
 /// The instructions of one architecture.
-pub(crate) trait Isa {
+pub(crate) trait Isa: Machine {
     /// The length of a direct jump or call, and so of a gate.
     const BRANCH: usize;
     /// How far a direct jump reaches.
@@ -93,7 +98,7 @@ pub(crate) struct Code {
     /// In a stub, nothing's length may depend on its address, which is chosen afterwards.
     movable: bool,
     /// The positions of branches that wait for `land`.
-    unlanded: ArrayVec<usize, 12>,
+    unlanded: SmallVec<[usize; 8]>,
     /// A short branch fell short of its landing, so start again with long ones.
     long_branches: bool,
 }
@@ -141,14 +146,7 @@ pub(crate) struct Exits<'a> {
 
 impl Exits<'_> {
     fn leave<I: Isa>(&self, code: &mut Code, case: &Case) {
-        I::jump(code, if calls(case) { self.tail } else { self.tail + I::TAIL.len() });
-    }
-
-    fn attempt<I: Isa>(&self, code: &mut Code, case: &Case, failure: Target) {
-        for guard in &case.guards {
-            I::guard(code, guard, self.operands, failure);
-        }
-        I::act(code, case, self.operands);
+        I::jump(code, if case.calls() { self.tail } else { self.tail + I::TAIL.len() });
     }
 
     fn probe<I: Isa>(&self, code: &mut Code, probe: &Probe<'_>, leave: impl Fn(&mut Code)) {
@@ -159,18 +157,6 @@ impl Exits<'_> {
         I::probe(code, probe, self.operands, leave);
         I::land(code);
     }
-
-    fn chain<I: Isa>(&self, code: &mut Code, cases: &[&Case]) {
-        for case in cases {
-            self.attempt::<I>(code, case, Target::Next);
-            self.leave::<I>(code, case);
-            I::land(code);
-        }
-    }
-}
-
-fn calls(case: &Case) -> bool {
-    matches!(case.outcome, Outcome::Call(_))
 }
 
 /// Encodes cases from a site's gate on. They fit if they end at or before the tail.
@@ -178,17 +164,20 @@ pub(crate) fn body<I: Isa>(code: &mut Code, gate: usize, cases: &[&Case], exits:
     let (last, others) = cases.split_last().expect("an empty site has a closed gate, not a body");
     code.restart(gate).retry_with_long_branches(|code| {
         if I::fan_in(code, cases, exits, Target::Address(exits.otherwise)) {
-            return I::run_out(code, exits.tail, calls(last));
+            return I::run_out(code, exits.tail, last.calls());
         }
         I::open_gate(code, Some(cases[0]), exits.operands);
-        exits.chain::<I>(code, others);
-        if I::GUARDS_REACH_STUBS || last.guards.is_empty() {
-            exits.attempt::<I>(code, last, Target::Address(exits.otherwise));
-            I::run_out(code, exits.tail, calls(last));
-        } else {
-            exits.chain::<I>(code, &[last]);
-            I::jump(code, exits.otherwise);
+        let borrowed = exits.borrowed_by::<I>(last);
+        let can_fail_directly = I::GUARDS_REACH_STUBS && borrowed.is_empty() || !last.can_fail();
+        if !can_fail_directly || chain::last_is_shared(cases) {
+            exits.chain::<I>(code, cases);
+            return I::jump(code, exits.otherwise);
         }
+        exits.chain::<I>(code, others);
+        let failure = Target::Address(exits.otherwise);
+        last.guards.iter().for_each(|guard| I::guard(code, guard, exits.operands, failure));
+        exits.finish::<I>(code, last, &borrowed, failure);
+        I::run_out(code, exits.tail, last.calls());
     });
 }
 
@@ -243,15 +232,15 @@ pub(crate) fn routine_body<I: Isa>(
     probes: &[Probe<'_>],
     exits: Exits<'_>,
 ) -> bool {
-    let Some(call) = probes.first().map(|probe| calls(probe.form)) else { return false };
+    let Some(call) = probes.first().map(|probe| probe.form.calls()) else { return false };
     I::call_routine(code.restart(gate), routine, exits.otherwise);
     I::run_out(code, exits.tail, call);
-    I::HAS_ROUTINES && probes.iter().all(|probe| calls(probe.form) == call)
+    I::HAS_ROUTINES && probes.iter().all(|probe| probe.form.calls() == call)
 }
 
 /// How many of the cases are tried before the probes. One without guards would hide them.
 pub(crate) fn before_probes(cases: &[&Case], probes: &[Probe<'_>]) -> usize {
-    cases.iter().take_while(|case| probes.is_empty() || !case.guards.is_empty()).count()
+    cases.iter().take_while(|case| probes.is_empty() || case.can_fail()).count()
 }
 
 pub(crate) fn raw_stub<I: Isa>(code: &mut Code, start: usize, bytes: &[u8], exits: Exits<'_>) {

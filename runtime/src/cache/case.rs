@@ -5,14 +5,15 @@ use stackmap_parser::sites::ValueType;
 use stackmap_patcher as patcher;
 use stackmap_patcher::{Field, Guard, Outcome, Store, Subject, Transition, Width};
 
+use super::Steps;
 use crate::function::Function;
 use crate::value::{Value, is_vector};
 
 /// One case of an inline cache: if its guards hold, in order, it does its actions.
 ///
 /// Arguments are named by their index at the site, and offsets are in bytes; both may be of any
-/// integer type. The actions are, in this order and each optional: a store, a transition, and a
-/// load, constant or call. A load has the size of the site's result, and a store that of the
+/// integer type. The actions are, in this order and each optional: general [steps](Self::then), a
+/// store, a transition, and a load, constant or call. A load has the size of the site's result, and a store that of the
 /// stored argument.
 ///
 /// A constant given as [`Value::Reference`] is shown to the collector by
@@ -30,22 +31,31 @@ use crate::value::{Value, is_vector};
 pub struct Case {
     /// Boxed, since a case is moved a dozen times on its way to a site.
     pub(super) code: Box<patcher::Case>,
-    /// A bit for each guard, then for the transition and the constant.
-    pub(super) references: u8,
+    /// A bit for each guard, then for the transition, the constant, and those that its steps hold.
+    pub(super) references: u16,
     /// Those of them that are weak.
-    pub(super) weak: u8,
+    pub(super) weak: u16,
     /// The bit of the last step's value, if that is a reference.
-    newest_reference: u8,
+    newest_reference: u16,
     /// The type of the constant that it ends with.
     pub(super) constant_type: Option<ValueType>,
     pub(super) keys: ArrayVec<u64, 4>,
     pub(super) selector: Option<u64>,
     pub(super) callee: Option<Function>,
+    label: u64,
     pub(super) defect: Option<&'static str>,
+}
+
+/// One line for each thing that it does. Arguments are `a0` and so on, and results of steps `t0`.
+impl std::fmt::Display for Case {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.code.fmt(f)
+    }
 }
 
 const TRANSITION: usize = 4;
 const CONSTANT: usize = 5;
+const FIRST_HELD: usize = 8;
 
 impl Case {
     /// A case that always applies and does nothing.
@@ -163,6 +173,49 @@ impl Case {
         self.end(Outcome::Call(address)).unless(address == 0, "a case cannot call address zero")
     }
 
+    /// Goes on, after the guards so far, with a short program. The other methods are shorthand for
+    /// the commonest of those, and only a case that has none can go in a megamorphic site's table.
+    ///
+    /// ```
+    /// use stackmap_runtime::{Case, Condition, Scalar, Term};
+    ///
+    /// let (array, index, hole) = (Term::argument(0), Term::argument(1), u64::MAX);
+    /// let element = Case::new().when_field(0, 0, 7_u32).then(|steps| {
+    ///     let length = steps.load(array, 4, Scalar::U32);
+    ///     let element = steps.load_element(array, 8, Scalar::Reference, index, length);
+    ///     steps.require(element, Condition::Unequal, hole);
+    ///     steps.give(element);
+    /// });
+    /// assert!(element.to_string().ends_with("give t2\n"));
+    /// ```
+    pub fn then(mut self, build: impl FnOnce(&mut Steps)) -> Self {
+        let mut steps = Steps::default();
+        build(&mut steps);
+        let all_held = (1 << steps.code.held.len()) - 1;
+        self.references |= all_held << FIRST_HELD;
+        self.weak |= u16::from(steps.weak) << FIRST_HELD;
+        self.newest_reference = 0;
+        self.callee = steps.callee.or(self.callee);
+        self.defect = self.defect.or(steps.defect);
+        let code = &mut *self.code;
+        let has_actions =
+            code.store.is_some() || code.transition.is_some() || code.outcome != Outcome::Nothing;
+        let had_steps = code.steps.replace(steps.code.into()).is_some();
+        self.unless(had_steps, "a case has at most one `then`")
+            .unless(has_actions, "`then` runs before a case's other actions, so put it before them")
+    }
+
+    /// Gives it a word of the VM's own, to find again in [`Site::cases`](crate::Site::cases).
+    #[inline]
+    pub fn labelled(self, label: u64) -> Self {
+        Self { label, ..self }
+    }
+
+    /// What [`labelled`](Self::labelled) gave it, or zero.
+    pub fn label(&self) -> u64 {
+        self.label
+    }
+
     /// Makes the last constant that was given, which must be a reference, [weak](crate::Strength::Weak).
     #[inline]
     pub fn weak(mut self) -> Self {
@@ -196,7 +249,9 @@ impl Case {
     fn when(mut self, subject: Subject, mask: u64, value: Value) -> Self {
         let value = self.note(self.code.guards.len(), &value);
         let is_full = self.code.guards.try_push(Guard { subject, mask, value }).is_err();
+        let has_steps = self.code.steps.is_some();
         self.unless(is_full, "a case has at most four guards")
+            .unless(has_steps, "a guard after `then` belongs among its steps")
     }
 
     #[inline]
@@ -231,7 +286,7 @@ impl Case {
 
     #[inline]
     fn note(&mut self, position: usize, value: &Value) -> u64 {
-        self.newest_reference = u8::from(matches!(value, Value::Reference(_))) << position;
+        self.newest_reference = u16::from(matches!(value, Value::Reference(_))) << position;
         self.references |= self.newest_reference;
         self.defect =
             self.defect.or(is_vector(value.ty()).then_some("a case's constants are scalars"));
@@ -257,14 +312,18 @@ impl Case {
     }
 
     /// The references whose bits are in `chosen`, each with its bit.
-    pub(super) fn references_among(&mut self, chosen: u8) -> impl Iterator<Item = (u8, &mut u64)> {
-        let patcher::Case { guards, transition, outcome, .. } = &mut *self.code;
+    pub(super) fn references_among(
+        &mut self,
+        chosen: u16,
+    ) -> impl Iterator<Item = (u16, &mut u64)> {
+        let patcher::Case { guards, steps, transition, outcome, .. } = &mut *self.code;
         let constant =
             if let Outcome::Constant(bits) = outcome { Some((CONSTANT, bits)) } else { None };
         let guards = guards.iter_mut().map(|guard| &mut guard.value).enumerate();
         let words = guards
             .chain(transition.as_mut().map(|transition| (TRANSITION, &mut transition.value)))
-            .chain(constant);
+            .chain(constant)
+            .chain((FIRST_HELD..).zip(steps.iter_mut().flat_map(|steps| &mut steps.held)));
         words
             .map(|(position, word)| (1 << position, word))
             .filter(move |(bit, _)| chosen & bit != 0)

@@ -1,4 +1,4 @@
-//! For checked mode: compares a case with the types of its site.
+//! Compares a case with the types of its site. For its shorthand, that is done only in checked mode.
 
 use stackmap_parser::sites::ValueType;
 use stackmap_patcher::{Outcome, Subject};
@@ -9,6 +9,19 @@ use crate::module::SiteDescription;
 use crate::value::suits;
 
 impl Case {
+    /// Whether [`Self::check_steps`] is needed.
+    #[inline]
+    pub(crate) fn has_steps(&self) -> bool {
+        self.code.steps.is_some()
+    }
+
+    /// Steps are checked in every mode. It also tells them how to call a leaf.
+    pub(crate) fn check_steps(&mut self, site: &SiteDescription, leaf_caller: usize) -> Result<()> {
+        let Some(steps) = &mut self.code.steps else { return Ok(()) };
+        steps.leaf_caller = leaf_caller;
+        super::typing::check(steps, site)
+    }
+
     pub(crate) fn check_types(&self, site: &SiteDescription) -> Result<()> {
         let type_of = |argument: u8| site.arguments.get(usize::from(argument)).copied();
         for argument in self.arguments_used_as_addresses() {

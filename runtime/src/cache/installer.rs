@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use stackmap_patcher::Batch;
 
 use super::links::{Held, Holder, Links};
-use super::state::{Cache, Contents};
+use super::state::{Cache, Contents, MOST_CASES};
 use super::tables::Tables;
 use crate::error::{Error, Result};
 use crate::events;
@@ -97,20 +97,31 @@ impl Installer {
         Ok(())
     }
 
+    /// If the site has as many cases as it can, the oldest makes way.
     #[inline]
     pub(super) fn add_case(
         &mut self,
         cache: &mut Cache,
-        held: Held,
+        mut held: Held,
         batch: &mut Batch<'_>,
     ) -> Result<()> {
-        let position = cache.contents.cases.iter().take_while(|old| old.is_guarded()).count();
-        cache.contents.cases.insert(position, held);
+        cache.give_counter(&mut held, batch)?;
+        let cases = &mut cache.contents.cases;
+        let guarded = cases.iter().take_while(|old| old.is_guarded()).count();
+        let oldest = (held.is_guarded() && guarded == MOST_CASES).then(|| cases.remove(0));
+        let position = guarded - usize::from(oldest.is_some());
+        cases.insert(position, held);
         if let Err(error) = self.install(cache, batch) {
             cache.contents.cases.remove(position);
+            cache.contents.cases.splice(..0, oldest);
             return Err(error);
         }
         self.links.add(Holder::Site(cache.key), &cache.contents.cases[position]);
+        if let Some(oldest) = oldest {
+            self.links.remove(Holder::Site(cache.key), &oldest);
+            cache
+                .note_lost_case("a newer one, since the site is full and no table can hold either");
+        }
         Ok(())
     }
 
@@ -136,7 +147,7 @@ impl Installer {
         Ok(())
     }
 
-    /// Moves a site's cases into tables, along with a new one.
+    /// Moves a site's cases into tables, along with a new one. Those that no table can hold stay.
     pub(super) fn add_to_table(
         &mut self,
         cache: &mut Cache,
@@ -168,7 +179,7 @@ impl Installer {
         }
         match new_table {
             Some(table) => self.tables.insert(table, new, &mut self.links, batch),
-            None => cache.note_dropped_case("the site is full, and no table can hold it"),
+            None => self.add_case(cache, new, batch)?,
         }
         Ok(())
     }

@@ -51,7 +51,7 @@ pub(crate) struct Held {
     pub(super) case: Case,
     callee: Option<Key>,
     /// The bits of the references that a minor collection need not see.
-    old: u8,
+    old: u16,
 }
 
 impl Held {
@@ -62,7 +62,7 @@ impl Held {
         if case.callee.as_ref().is_some_and(|callee| !callee.is_live()) {
             return None;
         }
-        let Outcome::Call(target) = case.code.outcome else {
+        let Some(target) = case.code.callee() else {
             return Some(Self { case, callee: None, old: 0 });
         };
         let callee = match registry.owner_of(target) {
@@ -75,12 +75,22 @@ impl Held {
 
     #[inline]
     pub(super) fn is_guarded(&self) -> bool {
-        !self.case.code.guards.is_empty()
+        self.case.code.can_fail()
     }
 
     #[inline]
     pub(super) fn has_guards_of(&self, other: &Self) -> bool {
-        self.case.code.guards == other.case.code.guards
+        self.case.code.has_guards_of(&other.case.code)
+    }
+
+    #[inline]
+    pub(super) fn counter(&self) -> Option<usize> {
+        self.case.code.counter
+    }
+
+    #[inline]
+    pub(super) fn set_counter(&mut self, counter: Option<usize>) {
+        self.case.code.counter = counter;
     }
 
     /// Whether it does the same, whatever the ages of its references.
@@ -91,7 +101,7 @@ impl Held {
 
     /// The bits of its references that are in the group.
     #[inline]
-    fn members_of(&self, group: Group) -> u8 {
+    fn members_of(&self, group: Group) -> u16 {
         let of_strength =
             if group.strength == Strength::Weak { self.case.weak } else { !self.case.weak };
         let of_age = if group.is_young { !self.old } else { self.old };

@@ -6,11 +6,15 @@
 
 mod case;
 mod checked;
+mod feedback;
 mod groups;
 mod installer;
 mod links;
+mod sizing;
 mod state;
+mod steps;
 mod tables;
+mod typing;
 
 use std::sync::Arc;
 
@@ -24,6 +28,7 @@ use crate::ids::{ModuleId, SiteIndex, SiteKey};
 use crate::image::PerfMap;
 use crate::module::EmptyCache;
 pub use case::Case;
+pub use feedback::CachedCase;
 pub(crate) use groups::Group;
 pub use groups::{Collection, Fate, Strength};
 use installer::Installer;
@@ -31,6 +36,7 @@ pub(crate) use links::{Held, Key};
 use links::{Holder, MOST_KEYS};
 pub use state::CacheState;
 pub(crate) use state::{Cache, Contents, MOST_CASES};
+pub use steps::{Steps, Term};
 
 pub(crate) struct Caches {
     by_module: FxHashMap<ModuleId, Box<[Option<Cache>]>>,
@@ -84,15 +90,15 @@ impl Caches {
         }
     }
 
-    pub(crate) fn get(&mut self, site: SiteKey) -> Result<&Cache> {
-        self.parts(site).map(|(cache, _)| &*cache)
+    pub(crate) fn get(&mut self, site: SiteKey) -> Result<&mut Cache> {
+        self.parts(site).map(|(cache, _)| cache)
     }
 
     #[inline]
     pub(crate) fn add(
         &mut self,
         site: SiteKey,
-        held: Held,
+        mut held: Held,
         batch: &mut Batch<'_>,
     ) -> Result<CacheState> {
         let limit = self.polymorphic_limit;
@@ -113,7 +119,10 @@ impl Caches {
         let same_guards = cases.iter().position(|old| old.has_guards_of(&held));
         let has_room = cases.len() < limit && tables.is_empty();
         match same_guards {
-            Some(position) => installer.replace_case(cache, position, held, batch)?,
+            Some(position) => {
+                held.set_counter(cases[position].counter());
+                installer.replace_case(cache, position, held, batch)?;
+            }
             None if has_room || !held.is_guarded() => installer.add_case(cache, held, batch)?,
             None => installer.add_to_table(cache, held, batch)?,
         }

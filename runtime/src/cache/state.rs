@@ -44,6 +44,10 @@ pub(crate) struct Cache {
     /// What it does when it has no cases, if that is not to go the long way to its fallback.
     pub(super) original: Option<Box<patcher::Case>>,
     pub(super) contents: Contents,
+    pub(super) counts_hits: bool,
+    /// How many cases it has lost or not taken.
+    pub(crate) lost_cases: u64,
+    /// The losses since it was last reset.
     losses: u8,
     misses_to_wait: u16,
     last_noted: CacheState,
@@ -82,6 +86,8 @@ impl Cache {
             site_id: site.site_id,
             original: site.original.map(Box::new),
             contents: Contents::default(),
+            counts_hits: false,
+            lost_cases: 0,
             losses: 0,
             misses_to_wait: 0,
             last_noted: CacheState::Empty,
@@ -111,12 +117,14 @@ impl Cache {
         state
     }
 
-    pub(crate) fn note_dropped_case(&self, reason: &str) {
+    pub(crate) fn note_dropped_case(&mut self, reason: &str) {
+        self.lost_cases += 1;
         log::debug!(target: events::CACHE, "{self} does not take a case: {reason}");
     }
 
     pub(super) fn note_lost_case(&mut self, cause: impl fmt::Display) {
         log::debug!(target: events::CACHE, "{self} loses a case to {cause}");
+        self.lost_cases += 1;
         self.losses = self.losses.saturating_add(1);
         if self.losses > FREE_LOSSES {
             self.misses_to_wait = 1 << LONGEST_WAIT.min(self.losses - FREE_LOSSES);

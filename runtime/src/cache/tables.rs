@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use stackmap_patcher::{self as patcher, Batch, Operands, Probe, Table};
 
 use super::links::{Held, Holder, Links};
+use crate::events;
 use crate::ids::{SiteKey, TableId};
 
 /// A full table starts again, so that shapes which are made and dropped forever cannot fill memory.
@@ -86,10 +87,11 @@ impl Tables {
     pub(super) fn insert(
         &mut self,
         id: TableId,
-        held: Held,
+        mut held: Held,
         links: &mut Links,
         batch: &mut Batch<'_>,
     ) {
+        held.set_counter(None);
         let this = self.get(id);
         let split = held.case.code.split(&this.operands);
         let Some((_, key, words)) = split.filter(|(form, ..)| *form == this.name.form) else {
@@ -98,7 +100,10 @@ impl Tables {
         let in_the_way = match this.cases.get(&key) {
             Some(old) if old.is_same_as(&held) => return,
             Some(_) => vec![key],
-            None if this.cases.len() >= MOST_CASES => this.cases.keys().copied().collect(),
+            None if this.cases.len() >= MOST_CASES => {
+                log::debug!(target: events::CACHE, "table {id} is full, and starts again");
+                this.cases.keys().copied().collect()
+            }
             None => Vec::new(),
         };
         for key in in_the_way {
@@ -126,6 +131,10 @@ impl Tables {
     /// `None` if the table has lost its last user.
     pub(super) fn case(&mut self, id: TableId, key: u64) -> Option<&mut Held> {
         self.by_id.get_mut(&id)?.cases.get_mut(&key)
+    }
+
+    pub(super) fn cases(&self, id: TableId) -> impl Iterator<Item = &Held> {
+        self.by_id[&id].cases.values()
     }
 
     pub(super) fn is_in_use(&self, id: TableId) -> bool {

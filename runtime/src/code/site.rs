@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use stackmap_parser::sites::{Convention, SiteKind};
 use stackmap_patcher::{Batch, Operand, Operands};
 
-use crate::cache::{CacheState, Caches, Case, Contents, Held};
+use crate::cache::{CacheState, CachedCase, Caches, Case, Contents, Held};
 use crate::error::{Error, Result, error};
 use crate::function::Function;
 use crate::ids::{SiteIndex, SiteKey};
@@ -63,8 +63,8 @@ impl Site {
         self.kind
     }
 
-    /// How often it has missed or, for a guard or invalidation point, deoptimized. Hits are not
-    /// counted, so they cost nothing. Zero once its code is freed.
+    /// How often it has missed or, for a guard or invalidation point, deoptimized. Zero once its
+    /// code is freed.
     pub fn count(&self) -> u64 {
         self.module
             .upgrade()
@@ -76,11 +76,35 @@ impl Site {
         Some(self.core.upgrade()?.lock().caches.get(self.key).ok()?.state())
     }
 
+    /// How many cases it has lost or not taken, for any reason but a reset. The
+    /// events under `stackmap::cache` give the reasons.
+    pub fn lost_cases(&self) -> u64 {
+        let lost = |core: Arc<Core>| Some(core.lock().caches.get(self.key).ok()?.lost_cases);
+        self.core.upgrade().and_then(lost).unwrap_or(0)
+    }
+
+    /// Its cases, as type feedback for a compiler. Those of a table that it shares are among them.
+    ///
+    /// # Errors
+    /// If it cannot hold a cache, or its code is freed.
+    pub fn cases(&self) -> Result<Vec<CachedCase>> {
+        self.change(|_, caches, batch| caches.cases(self.key, batch))
+    }
+
+    /// Starts to count each case's hits from zero, or stops. Counting adds an increment to each hit.
+    ///
+    /// # Errors
+    /// As [`reset`](Self::reset), and if code memory has run out.
+    pub fn count_hits(&self, counts_hits: bool) -> Result<()> {
+        self.change(|_, caches, batch| caches.count_hits(self.key, counts_hits, batch))
+    }
+
     /// Adds a case, or replaces the one with the same guards, and returns the new state.
     ///
     /// The case is dropped if the site is backing off, or if it calls code that has been retired.
-    /// Past the polymorphic limit it goes in a table, or is dropped if its last guard does not
-    /// compare a whole word or the site already probes four forms of case.
+    /// Past the polymorphic limit it goes in a table. If it has steps, or its last guard does not
+    /// compare a whole word, or the site already probes four forms of case, it is tried before the
+    /// tables instead. Of such cases the site keeps the newest 16.
     ///
     /// # Errors
     /// If the site cannot run the case, or code memory has run out. The site is then unchanged.
@@ -222,14 +246,16 @@ impl Site {
 pub(crate) fn add_case(
     core: &Core,
     site: SiteKey,
-    case: Case,
+    mut case: Case,
     may_be_stale: bool,
     caches: &mut Caches,
     batch: &mut Batch<'_>,
 ) -> Result<CacheState> {
-    if core.options.checked {
+    if core.options.checked || case.has_steps() {
         let check = |module: &Module| {
-            case.check_types(module.description(module.site(site.index).description))
+            let description = module.description(module.site(site.index).description);
+            case.check_steps(description, core.thunks.leaf_caller)?;
+            if core.options.checked { case.check_types(description) } else { Ok(()) }
         };
         core.registry.with_module(site.module, check).transpose()?;
     }

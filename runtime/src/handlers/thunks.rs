@@ -34,6 +34,22 @@ hooks! {
     DIVERSION => |leaving| leaving.deoptimize_on_return();
 }
 
+/// The thread stays in managed code, so the case that called is not freed.
+static CALL_LEAF: Hook = {
+    /// # Safety
+    /// Only a trampoline may run it, for a case that has pushed a leaf function and two arguments.
+    unsafe extern "C" fn run(_: *const Hook, registers: *mut Registers) {
+        #[repr(C)]
+        struct Pushed(unsafe extern "C" fn(u64, u64), u64, u64);
+        // SAFETY: the caller's promise, and whoever added the case vouched for the function.
+        unsafe {
+            let Pushed(leaf, first, second) = *std::ptr::with_exposed_provenance((*registers).sp());
+            leaf(first, second);
+        }
+    }
+    Hook { run }
+};
+
 fn poll(leaving: Leaving<'_>) -> Result<Ending> {
     let interrupted = leaving.run(&Purpose::call(&[]), |call| {
         call.mutator().answer_compiled_poll();
@@ -66,6 +82,7 @@ pub(crate) fn make_thunks(space: &CodeSpace) -> Result<Thunks> {
     let miss = add(arch::leave_by_call, &MISS);
     let miss_with_integers = add(arch::leave_keeping_integers(), &MISS);
     let miss_keeping_narrow = add(arch::leave_keeping_narrow_vectors(), &MISS);
+    let leaf_caller = add(arch::leave_keeping_all, &CALL_LEAF);
     let throw = add(arch::leave_with_arguments(1), &THROW);
     let stack_check = add(arch::leave_with_arguments(0), &STACK_CHECK);
     let poll_without_interrupts = add(arch::leave_keeping_all, &POLL_WITHOUT_INTERRUPTS);
@@ -81,6 +98,7 @@ pub(crate) fn make_thunks(space: &CodeSpace) -> Result<Thunks> {
         miss: start + miss,
         miss_with_integers: start + miss_with_integers,
         miss_keeping_narrow: start + miss_keeping_narrow,
+        leaf_caller: start + leaf_caller,
         throw: start + throw,
         stack_check: start + stack_check,
         poll_without_interrupts: start + poll_without_interrupts,

@@ -42,6 +42,8 @@ pub(crate) struct SiteInfo {
     pub(crate) hides_references: bool,
     /// A general register that holds nothing on entry.
     spare: Option<u16>,
+    /// A bit for each other register that a case may use.
+    free: u32,
     /// Misses, or deoptimizations.
     pub(crate) count: AtomicU64,
     /// The C function that an `anyregcc` site was redirected to.
@@ -153,6 +155,9 @@ impl SiteInfo {
             Convention::C => Some(arch::SPARE_IN_C_CALLS),
             _ => result.and_then(register_of).filter(|&register| arch::is_general(register)),
         };
+        let is_c_call = description.convention == Convention::C && is_whole;
+        let unused_for_arguments =
+            arch::INTEGER_ARGUMENTS.iter().filter(|&&it| is_c_call && !is_used(it));
         let start = function.code.start;
         Ok(Self {
             words: Words::of(&arguments),
@@ -166,6 +171,7 @@ impl SiteInfo {
             saving: saving_of(description, &arguments, result, values),
             hides_references: unlocated.iter().any(|&ty| reference_count(ty) > 0),
             spare: spare.filter(|&register| is_whole && !is_used(register)),
+            free: unused_for_arguments.fold(0, |bits, register| bits | 1 << register),
             arguments,
             result,
             target: description.target.or(constant_target),
@@ -197,6 +203,9 @@ impl SiteInfo {
                 .and_then(|(location, ty)| scalar(location, ty)),
             has_result: description.result.is_some(),
             spare: self.spare,
+            free: self.free,
+            is_c_call: description.convention == Convention::C
+                && self.arguments.len() == description.arguments.len(),
             may_call: description.convention != Convention::AnyReg,
         }
     }

@@ -15,6 +15,8 @@ pub(crate) struct Thunks {
     pub(crate) miss_with_integers: usize,
     pub(crate) miss_keeping_narrow: usize,
     pub(crate) miss_keeping_all: usize,
+    /// See [`stackmap_patcher::Steps::leaf_caller`].
+    pub(crate) leaf_caller: usize,
     pub(crate) throw: usize,
     pub(crate) stack_check: usize,
     pub(crate) poll_without_interrupts: usize,

@@ -8,6 +8,7 @@ use crate::encode::aarch64::AArch64;
 use crate::program::mask_of;
 
 const ZERO: u16 = 31;
+const ALWAYS: u8 = 14;
 const INNER_SHAREABLE_LOADS: u8 = 0b1001;
 const INNER_SHAREABLE_STORES: u8 = 0b1010;
 
@@ -91,6 +92,7 @@ impl Step<'_> {
             }
             B | BR => self.machine.pc = self.read(operands[0]),
             BL | BLR => return Some(self.read(operands[0])),
+            Bcc(ALWAYS) => self.machine.pc = self.read(operands[0]),
             Bcc(condition @ (0 | 1)) => {
                 self.machine.branch_if_equal_is(condition == 0, self.read(operands[0]));
             }

@@ -71,7 +71,14 @@ impl Scene {
             I::is_general(register) && arguments.iter().flatten().all(|it| it.register != register)
         });
         let has_result = result.is_some();
-        let operands = Operands { arguments, result, has_result, spare, may_call: true };
+        let operands = Operands {
+            arguments,
+            result,
+            has_result,
+            spare,
+            may_call: true,
+            ..Operands::default()
+        };
         Self { seed, rng, operands, machine, table_bytes: BTreeSet::new() }
     }
 
@@ -142,7 +149,7 @@ impl Scene {
             (2, Some(result)) => Outcome::Constant(number(rng) & mask_of(result.bytes)),
             _ => Outcome::Load(loaded),
         };
-        Case { guards, store, transition, outcome }
+        Case { guards, store, transition, outcome, ..Case::default() }
     }
 
     /// Cases that share a form and differ in their keys, one of which may be the one that arrives.

@@ -17,7 +17,6 @@ use super::{X86_64, choose_callee, compare, is_plain};
 use crate::encode::{Code, Exits, Isa, Target};
 use crate::{Case, Field, Guard, Outcome, Store};
 
-const LOAD_ADDRESS: &[u8] = &[0x8d];
 /// With no more cases than this, a short branch gets past the others.
 const MOST_CASES: usize = 6;
 
@@ -31,6 +30,9 @@ enum Choice {
 
 impl Choice {
     fn of(case: &Case) -> Option<Self> {
+        if case.steps.is_some() || case.counter.is_some() {
+            return None;
+        }
         match (case.store, case.outcome, case.transition) {
             (None, Outcome::Load(field @ Field { through: None, .. }), None) => {
                 Some(Self::Load(field))

@@ -14,6 +14,7 @@ pub(super) const ADD: &[u8] = &[0x03];
 pub(super) const XOR: &[u8] = &[0x33];
 pub(super) const COMPARE: &[u8] = &[0x3b];
 pub(super) const LOAD: &[u8] = &[0x8b];
+pub(super) const LOAD_ADDRESS: &[u8] = &[0x8d];
 pub(super) const MULTIPLY: &[u8] = &[0x0f, 0xaf];
 
 /// The register-or-memory operand of an instruction.
@@ -21,8 +22,10 @@ pub(super) const MULTIPLY: &[u8] = &[0x0f, 0xaf];
 pub(super) enum Place {
     Register(u8),
     Memory(u8, i32),
+    /// Also an index, and how far it is shifted.
+    Indexed(u8, i32, u8, u8),
 }
-use Place::{Memory, Register};
+use Place::{Indexed, Memory, Register};
 
 /// The number that instructions use for a DWARF register.
 pub(super) fn encoding(register: u16) -> u8 {
@@ -47,26 +50,32 @@ pub(super) fn place_of(subject: Subject, operands: &Operands) -> Place {
 /// An instruction on operands of `bytes` bytes.
 #[inline]
 pub(super) fn op(code: &mut Code, bytes: u8, opcode: &[u8], register: u8, place: Place) {
-    let (Register(base) | Memory(base, _)) = place;
+    let (Register(base) | Memory(base, _) | Indexed(base, ..)) = place;
+    let index = if let Indexed(_, _, index, _) = place { index } else { 0 };
     if bytes == 2 {
         code.put(&[0x66]);
     }
-    let rex = u8::from(bytes == 8) << 3 | register >> 3 << 2 | base >> 3;
+    let rex = u8::from(bytes == 8) << 3 | register >> 3 << 2 | index >> 3 << 1 | base >> 3;
     // Without a prefix, byte registers 4 to 7 would be `ah` to `bh`.
     if rex != 0 || bytes == 1 && register >= 4 {
         code.put(&[0x40 | rex]);
     }
     code.put(opcode);
     let modrm = (register & 7) << 3 | base & 7;
-    let Memory(_, offset) = place else { return code.put(&[0xc0 | modrm]) };
+    let (Memory(_, offset) | Indexed(_, offset, ..)) = place else {
+        return code.put(&[0xc0 | modrm]);
+    };
     let (mode, offset_len) = match offset {
         0 if base & 7 != 5 => (0x00, 0),
         -128..=127 => (0x40, 1),
         _ => (0x80, 4),
     };
-    code.put(&[mode | modrm]);
-    if base & 7 == 4 {
-        code.put(&[0x24]);
+    match place {
+        Indexed(.., shift) => {
+            code.put(&[mode | modrm & !7 | 4, shift << 6 | (index & 7) << 3 | base & 7])
+        }
+        _ if base & 7 == 4 => code.put(&[mode | modrm, 0x24]),
+        _ => code.put(&[mode | modrm]),
     }
     code.put(&offset.to_le_bytes()[..offset_len]);
 }

@@ -2,6 +2,7 @@
 
 mod fan_in;
 mod instructions;
+mod machine;
 mod probe;
 
 use instructions::Place::{Memory, Register};
@@ -144,6 +145,7 @@ impl Isa for X86_64 {
             Some(guard) => is_plain(guard, operands.bytes_of(guard.subject)),
             None => {
                 matches!(case.outcome, Outcome::Call(_))
+                    && case.steps.is_none()
                     && case.store.is_none()
                     && case.transition.is_none()
             }
@@ -226,7 +228,7 @@ impl Isa for X86_64 {
 
     fn land(code: &mut Code) {
         let here = code.bytes.len();
-        for branch in code.unlanded.take() {
+        for branch in std::mem::take(&mut code.unlanded) {
             let is_long = code.bytes[branch] == TWO_BYTE_OPCODE;
             if is_long {
                 let end = branch + LONG_BRANCH_IF;

@@ -19,6 +19,9 @@ pub(crate) const INTEGER_ARGUMENTS: &[u16] = &[5, 4, 1, 2, 8, 9];
 pub(crate) const INTEGER_RESULT: u16 = 0;
 /// A register that no C call has an argument in, once variable arguments are ruled out.
 pub(crate) const SPARE_IN_C_CALLS: u16 = 0;
+/// As bases, `r12` and `r13` make the longest instructions.
+pub(crate) const COSTLIEST_REGISTERS: [u16; 2] = [12, 13];
+pub(crate) const MOST_EXTRA_BYTES_AN_OP: usize = 3;
 pub(super) const NARROW_VECTOR_SLOT: u16 = 16;
 pub(crate) const WIDEST_VECTOR: usize = 64;
 /// How many registers a callee may save; see [`home_index`].

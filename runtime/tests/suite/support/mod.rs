@@ -1,5 +1,6 @@
 pub mod build;
 pub mod carry;
+pub mod cases;
 pub mod heap;
 pub mod interpreter;
 pub mod natives;

@@ -6,10 +6,13 @@
 //! | The later read | Comes after | Because of |
 //! |---|---|---|
 //! | anything that follows a guard on an object's word | that word | a load barrier; see [`order_after_guard`] |
+//! | a step's load, or the end of the steps, after a guard | the loads before that guard | a load barrier |
 //! | a table's slots | its cell, written last | the slot's address depends on the cell |
 //! | a slot's words | its key, written last | the key is loaded with acquire |
 //! | a field through a pointer | the pointer | the field's address depends on it |
 //! | the code that a jump through data reaches | the word of data | the code was written before a barrier on every thread, and the word after it |
+
+mod machine;
 
 use super::{Code, Isa, Target};
 use crate::program::mask_of;
@@ -122,9 +125,16 @@ fn branch_to_next(code: &mut Code, condition: u32) {
     put(code, condition);
 }
 
+/// Aims the conditional branch at this position at the end of the code.
+fn land_branch(code: &mut Code, at: usize) {
+    let instructions = (code.bytes.len() - at) as u32 / 4;
+    let branch = code.bytes[at..].first_chunk_mut().expect("a branch was put there");
+    *branch = (u32::from_le_bytes(*branch) | instructions << 5).to_le_bytes();
+}
+
 /// A reader that sees the new shape must also see the field that came with it.
 fn order_transition(code: &mut Code, case: &Case) {
-    if case.store.is_some() {
+    if case.store.is_some() || case.steps.is_some() {
         put(code, STORE_BARRIER);
     }
 }
@@ -320,11 +330,7 @@ impl Isa for AArch64 {
     }
 
     fn land(code: &mut Code) {
-        let here = code.bytes.len();
-        for at in code.unlanded.take() {
-            let branch = code.bytes[at..].first_chunk_mut().expect("a branch was put there");
-            *branch = (u32::from_le_bytes(*branch) | ((here - at) as u32 / 4) << 5).to_le_bytes();
-        }
+        std::mem::take(&mut code.unlanded).into_iter().for_each(|at| land_branch(code, at));
     }
 
     fn run_out(code: &mut Code, tail: usize, call: bool) {
