@@ -13,6 +13,7 @@ macro_rules! examples {
 
 examples! {
     inline_cache: "inline-cache" prints "1 of 200000000 missed",
+    cache_catalogue: "cache-catalogue" prints "no hit reached the handler",
     gc_roots: "gc-roots" prints "every sum right",
     threads: "threads" prints "Megamorphic",
     lazy_stub: "lazy-stub" prints "compiled it again",

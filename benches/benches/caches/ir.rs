@@ -20,6 +20,24 @@ pub enum Way {
     Statepoint,
     /// Shapes and offsets are compiled in.
     Limit,
+    /// An inline lookup in one direct-mapped table, by shape and name.
+    DirectMapped,
+    /// The same with a table for each name, so that only the shape is compared.
+    DirectMappedByName,
+}
+
+impl Way {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hash => "hash-lookup call",
+            Self::DataDriven => "data-driven cache",
+            Self::Patchpoint => "patchpoint",
+            Self::Statepoint => "statepoint",
+            Self::Limit => "compiled in",
+            Self::DirectMapped => "direct-mapped cache",
+            Self::DirectMappedByName => "one for each name",
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -38,6 +56,8 @@ const DECLARATIONS: &str = r#"
 declare i64 @lookup(REF, i32) "gc-leaf-function"
 declare i64 @refill(REF, ptr, i64, i1) cold "gc-leaf-function"
 declare i64 @miss(REF) "stackmap-miss"
+declare i64 @remap(REF, ptr, i64, i64) cold "gc-leaf-function"
+@table = internal global [1024 x [2 x i64]] zeroinitializer
 "#;
 
 /// Shape `s` has the method `@method{s}`, which gives the property.
@@ -55,47 +75,42 @@ pub fn methods(shapes: usize) -> String {
     (0..shapes).map(method).collect()
 }
 
-impl Workload {
-    /// `run(objects, turns)` sums what every site gives, `turns` times. Each turn moves every site
-    /// on to the next object, so nothing can be hoisted, and each site meets the shapes in turn.
-    pub fn ir(self, way: Way) -> String {
-        let mut ir = DECLARATIONS.to_owned();
-        let mut calls = String::new();
-        let parts = self.sites.div_ceil(SITES_PER_FUNCTION);
-        for part in 0..parts {
-            let sites = part * SITES_PER_FUNCTION..self.sites.min((part + 1) * SITES_PER_FUNCTION);
-            let mut body = String::new();
-            for site in sites.clone() {
-                let (entries, index, next) = (self.shapes, site % OBJECTS, site + 1);
-                writeln!(
-                    ir,
-                    "@cache{site} = internal global [{entries} x {{ i32, i64 }}] zeroinitializer"
-                )
-                .unwrap();
-                writeln!(
-                    body,
-                    "%slot{site} = getelementptr REF, ptr %objects, i64 {index}
+/// `run(objects, turns)` sums what every site gives, `turns` times. Each turn moves every site
+/// on to the next object, so nothing can be hoisted, and each site meets the shapes in turn.
+/// `one_site` defines `%x{site}` from `%o{site}`.
+pub fn run(count: usize, one_site: impl Fn(usize) -> String) -> String {
+    let mut ir = String::new();
+    let mut calls = String::new();
+    let parts = count.div_ceil(SITES_PER_FUNCTION);
+    for part in 0..parts {
+        let sites = part * SITES_PER_FUNCTION..count.min((part + 1) * SITES_PER_FUNCTION);
+        let mut body = String::new();
+        for site in sites.clone() {
+            let (index, next) = (site % OBJECTS, site + 1);
+            writeln!(
+                body,
+                "%slot{site} = getelementptr REF, ptr %objects, i64 {index}
 %o{site} = load volatile REF, ptr %slot{site}
 {}
 %sum{next} = add i64 %sum{site}, %x{site}
 br label %next{site}\nnext{site}:",
-                    self.site(way, site)
-                )
-                .unwrap();
-            }
-            let inlining = if parts == 1 { "alwaysinline" } else { "noinline" };
-            let (start, end, next) = (sites.start, sites.end, part + 1);
-            writeln!(
+                one_site(site)
+            )
+            .unwrap();
+        }
+        let inlining = if parts == 1 { "alwaysinline" } else { "noinline" };
+        let (start, end, next) = (sites.start, sites.end, part + 1);
+        writeln!(
                 ir,
                 r#"define internal i64 @part{part}(ptr %objects, i64 %sum{start}) {inlining} gc "statepoint-example" {{
 {body} ret i64 %sum{end}
 }}"#
             )
             .unwrap();
-            writeln!(calls, "%s{next} = call i64 @part{part}(ptr %window, i64 %s{part})").unwrap();
-        }
-        ir + &format!(
-            r#"define i64 @run(ptr %objects, i64 %turns) gc "statepoint-example" {{
+        writeln!(calls, "%s{next} = call i64 @part{part}(ptr %window, i64 %s{part})").unwrap();
+    }
+    ir + &format!(
+        r#"define i64 @run(ptr %objects, i64 %turns) gc "statepoint-example" {{
 entry:
   br label %turn
 turn:
@@ -112,10 +127,19 @@ done:
 }}
 ; Unrolled, one site would become several that each meet one shape.
 !1 = distinct !{{!1, !{{!"llvm.loop.unroll.disable"}}}}"#
-        )
+    )
+}
+
+impl Workload {
+    pub fn ir(self, way: Way) -> String {
+        let entries = self.shapes;
+        let record = |site| {
+            format!("@cache{site} = internal global [{entries} x {{ i32, i64 }}] zeroinitializer\n")
+        };
+        let records = String::from_iter((0..self.sites).map(record));
+        DECLARATIONS.to_owned() + &records + &run(self.sites, |site| self.site(way, site))
     }
 
-    /// Defines `%x{site}` from `%o{site}`.
     fn site(self, way: Way, site: usize) -> String {
         let cases = self.shapes.min(4) as u8;
         let holds = match (self.is_call, self.shapes) {
@@ -133,6 +157,7 @@ done:
                 r#"%x{site} = call i64 @miss(REF %o{site}) "statepoint-id"="1" "statepoint-num-patch-bytes"="{bytes}""#
             ),
             Way::DataDriven | Way::Limit => self.chain(way, site),
+            Way::DirectMapped | Way::DirectMappedByName => direct_mapped(way, site),
         }
     }
 
@@ -183,4 +208,32 @@ join{site}:
 %x{site} = phi i64 {incoming}[ %m{site}, %not{site}_{last} ]"
         )
     }
+}
+
+/// An entry is a key and an offset. The name is 3.
+fn direct_mapped(way: Way, site: usize) -> String {
+    let (name, mask) = if way == Way::DirectMapped { (3_u64, 1023) } else { (0, 255) };
+    let high_name = name << 32;
+    format!(
+        "%shape{site} = load i32, REF %o{site}
+%wide{site} = zext i32 %shape{site} to i64
+%key{site} = or i64 %wide{site}, {high_name}
+%hash{site} = xor i64 %wide{site}, {name}
+%index{site} = and i64 %hash{site}, {mask}
+%entry{site} = getelementptr [2 x i64], ptr @table, i64 %index{site}
+%found{site} = load i64, ptr %entry{site}
+%is{site} = icmp eq i64 %found{site}, %key{site}
+br i1 %is{site}, label %hit{site}, label %not{site}, !prof !0
+hit{site}:
+%at{site} = getelementptr i64, ptr %entry{site}, i64 1
+%offset{site} = load i64, ptr %at{site}
+%field{site} = getelementptr i8, REF %o{site}, i64 %offset{site}
+%v{site} = load i64, REF %field{site}
+br label %join{site}
+not{site}:
+%m{site} = call i64 @remap(REF %o{site}, ptr @table, i64 {name}, i64 {mask})
+br label %join{site}
+join{site}:
+%x{site} = phi i64 [ %v{site}, %hit{site} ], [ %m{site}, %not{site} ]"
+    )
 }

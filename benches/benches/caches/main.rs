@@ -1,6 +1,7 @@
 //! The cost of a hit, beside the other ways to look a property up.
 
 mod ir;
+mod programs;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -51,6 +52,13 @@ extern "C" fn refill(object: &Object, cache: *mut [u64; 2], entries: usize, is_c
     object.at(offset)
 }
 
+extern "C" fn remap(object: &Object, table: *mut [u64; 2], name: u64, mask: u64) -> u64 {
+    let (shape, offset) = (u64::from(object.shape), offset_in(object.shape_index()));
+    // SAFETY: the table has an entry for each index within the mask.
+    unsafe { *table.add(((shape ^ name) & mask) as usize) = [name << 32 | shape, offset as u64] };
+    object.at(offset)
+}
+
 fn on_miss(miss: &Miss<'_>, is_call: bool) -> Result<Reply, stackmap_runtime::Error> {
     // SAFETY: the argument is an object.
     let object = unsafe { &*(miss.argument(0) as *const Object) };
@@ -82,6 +90,7 @@ fn contender<'a>(
         let options = LoadOptions::new()
             .symbol("lookup", lookup as *const () as usize)
             .symbol("refill", refill as *const () as usize)
+            .symbol("remap", remap as *const () as usize)
             .on_miss(move |miss| on_miss(miss, workload.is_call));
         // SAFETY: those are the functions that the IR declares.
         unsafe { runtime.load(&support::compile(&workload.ir(way)), &options) }.unwrap()
@@ -119,14 +128,7 @@ fn main() {
         let comparison =
             Comparison::new(format!("{title}, {} site{plural}", workload.sites), "hit");
         ways.iter().fold(comparison, |comparison, &way| {
-            let name = match way {
-                Way::Hash => "hash-lookup call",
-                Way::DataDriven => "data-driven cache",
-                Way::Patchpoint => "patchpoint",
-                Way::Statepoint => "statepoint",
-                Way::Limit => "compiled in",
-            };
-            comparison.contender(name, workload.sites as u64, contender(&vm, workload, way))
+            comparison.contender(way.name(), workload.sites as u64, contender(&vm, workload, way))
         })
     };
     use Way::*;
@@ -157,8 +159,16 @@ fn main() {
         .ratio("statepoint", "data-driven cache", Target::AtMost(1.0))
         .run();
         let workload = Workload { sites, shapes: MOST_SHAPES, is_call: false };
-        compare("Megamorphic load", workload, &[Patchpoint, Hash])
-            .ratio("hash-lookup call", "patchpoint", Target::AtLeast(1.5))
-            .run();
+        let level = if sites == 1024 { Target::AtMost(1.1) } else { Target::None };
+        compare(
+            "Megamorphic load",
+            workload,
+            &[Patchpoint, Hash, DirectMapped, DirectMappedByName],
+        )
+        .ratio("hash-lookup call", "patchpoint", Target::AtLeast(1.5))
+        .ratio("patchpoint", "direct-mapped cache", level)
+        .ratio("patchpoint", "one for each name", Target::None)
+        .run();
     }
+    programs::compare(&vm);
 }

@@ -193,8 +193,8 @@ typedef uint32_t stackmap_site_kind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// What one step of a case does. A case has up to four guards, then a store, a transition, and a
-// load, constant or call, each optional. Where a step has a value, `type` and `bits` give it.
+// What one step of a case does. A case has up to four guards, then a program, a store, a
+// transition, and a load, constant or call, each optional. Where a step has a value, `type` and `bits` give it.
 enum stackmap_op
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -227,6 +227,10 @@ enum stackmap_op
     STACKMAP_SHARED_BY = 12,
     // Makes the last value, which must be a reference, weak.
     STACKMAP_WEAK = 13,
+    // Goes on with the `stackmap_steps` whose address is `bits`.
+    STACKMAP_THEN = 14,
+    // Gives the case the word `bits`, to find again in `stackmap_site_cases`.
+    STACKMAP_LABELLED = 15,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -294,6 +298,142 @@ enum stackmap_cache_state
 typedef enum stackmap_cache_state stackmap_cache_state;
 #else
 typedef uint32_t stackmap_cache_state;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a term's `bits` are.
+enum stackmap_term_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // A constant integer or address.
+    STACKMAP_TERM_INTEGER = 0,
+    // The index of one of the site's arguments. A narrow integer is extended with zeros, and a
+    // `float` becomes a `double`.
+    STACKMAP_TERM_ARGUMENT = 1,
+    // Those of a constant `double`.
+    STACKMAP_TERM_FLOAT = 2,
+    // A constant reference, which the collector is shown.
+    STACKMAP_TERM_REFERENCE = 3,
+    // The same, but the case is removed if nothing else keeps the object alive.
+    STACKMAP_TERM_WEAK = 4,
+    // What an earlier operation gave.
+    STACKMAP_TERM_RESULT = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_term_kind stackmap_term_kind;
+#else
+typedef uint32_t stackmap_term_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What is in memory. An integer is extended to 64 bits when it is loaded, and a float to a `double`.
+enum stackmap_scalar
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    STACKMAP_SCALAR_U8 = 1,
+    STACKMAP_SCALAR_I8 = 2,
+    STACKMAP_SCALAR_U16 = 3,
+    STACKMAP_SCALAR_I16 = 4,
+    STACKMAP_SCALAR_U32 = 5,
+    STACKMAP_SCALAR_I32 = 6,
+    // Also a pointer that the collector ignores.
+    STACKMAP_SCALAR_I64 = 7,
+    STACKMAP_SCALAR_F32 = 8,
+    STACKMAP_SCALAR_F64 = 9,
+    STACKMAP_SCALAR_REFERENCE = 10,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_scalar stackmap_scalar;
+#else
+typedef uint32_t stackmap_scalar;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Arithmetic on two integers. A shift is by a constant below 64. The checked operators are guards
+// that miss on signed overflow; those for 32 bits extend their result with its sign.
+enum stackmap_operator
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    STACKMAP_ADD = 1,
+    STACKMAP_SUBTRACT = 2,
+    STACKMAP_AND = 3,
+    STACKMAP_OR = 4,
+    STACKMAP_XOR = 5,
+    STACKMAP_SHIFT_LEFT = 6,
+    STACKMAP_SHIFT_RIGHT = 7,
+    STACKMAP_SHIFT_RIGHT_SIGNED = 8,
+    STACKMAP_CHECKED_ADD = 9,
+    STACKMAP_CHECKED_SUBTRACT = 10,
+    STACKMAP_CHECKED_ADD32 = 11,
+    STACKMAP_CHECKED_SUBTRACT32 = 12,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_operator stackmap_operator;
+#else
+typedef uint32_t stackmap_operator;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A comparison of two integers. Below and above are unsigned; less and greater are signed.
+enum stackmap_condition
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    STACKMAP_EQUAL = 1,
+    STACKMAP_UNEQUAL = 2,
+    STACKMAP_BELOW = 3,
+    STACKMAP_BELOW_OR_EQUAL = 4,
+    STACKMAP_ABOVE = 5,
+    STACKMAP_ABOVE_OR_EQUAL = 6,
+    STACKMAP_LESS = 7,
+    STACKMAP_LESS_OR_EQUAL = 8,
+    STACKMAP_GREATER = 9,
+    STACKMAP_GREATER_OR_EQUAL = 10,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_condition stackmap_condition;
+#else
+typedef uint32_t stackmap_condition;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A change of type.
+enum stackmap_conversion
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // These keep the low bits of an integer, as if it were stored and loaded as that type.
+    STACKMAP_NARROW_U8 = 1,
+    STACKMAP_NARROW_I8 = 2,
+    STACKMAP_NARROW_U16 = 3,
+    STACKMAP_NARROW_I16 = 4,
+    STACKMAP_NARROW_U32 = 5,
+    STACKMAP_NARROW_I32 = 6,
+    STACKMAP_NARROW_I64 = 7,
+    // From a signed integer to the nearest float.
+    STACKMAP_INTEGER_TO_FLOAT = 8,
+    // A guard: it misses unless the float is exactly a signed integer of 32 bits, and not minus zero.
+    STACKMAP_FLOAT_TO_INTEGER = 9,
+    STACKMAP_BITS_TO_FLOAT = 10,
+    STACKMAP_FLOAT_TO_BITS = 11,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_conversion stackmap_conversion;
+#else
+typedef uint32_t stackmap_conversion;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -372,6 +512,11 @@ typedef struct stackmap_site stackmap_site;
 // The runtime's record of a stack that is not a thread's own. While it is suspended it keeps its
 // code loaded, but its references are not roots: see `stackmap_world_for_each_root_of`.
 typedef struct stackmap_stack stackmap_stack;
+
+// A short program, for `STACKMAP_THEN`. Every guard must come before the first effect. Offsets are
+// in bytes. Once one of its functions has failed, so does any use of it, so it is enough to check
+// the call that adds the case. One thread uses it at a time.
+typedef struct stackmap_steps stackmap_steps;
 
 // An attached thread that is standing still, in a pause or a handshake. Any thread may use it.
 typedef struct stackmap_stopped_thread stackmap_stopped_thread;
@@ -634,6 +779,8 @@ typedef struct {
     uint64_t count;
     // Where the VM's own bytes jump to in order to miss, or zero if it cannot hold a cache.
     size_t miss_address;
+    // How many cases it has lost or not taken, for any reason but a reset.
+    uint64_t lost_cases;
 } stackmap_site_info;
 
 // A case, and the site that it is for.
@@ -642,6 +789,27 @@ typedef struct {
     const stackmap_step *steps;
     size_t step_count;
 } stackmap_site_case;
+
+// What an operation reads or gives.
+typedef struct {
+    stackmap_term_kind kind;
+    uint64_t bits;
+} stackmap_term;
+
+// One of a site's cases, as it is now.
+typedef struct {
+    // What `STACKMAP_LABELLED` gave it, or zero.
+    uint64_t label;
+    // False unless the site is counting, and for a case in a megamorphic site's table.
+    bool has_hits;
+    // Threads that hit together may lose counts.
+    uint64_t hits;
+    // One line for each thing that it does.
+    const char *text;
+    // The instructions that it alone makes with the site's registers, at the site's address.
+    const uint8_t *machine_code;
+    size_t machine_code_bytes;
+} stackmap_cached_case;
 
 // Outputs the function that a lazy stub stands for. The library frees that handle, and the VM
 // keeps its code.
@@ -1177,6 +1345,150 @@ stackmap_error_kind stackmap_site_machine_code(const stackmap_site *site,
 
 // Frees the handle, and leaves the site as it is.
 void stackmap_site_free(stackmap_site *site);
+
+// Starts a program with no operations.
+stackmap_error_kind stackmap_steps_new(stackmap_steps **steps);
+
+// Frees it. Cases that were given it have copies.
+void stackmap_steps_free(stackmap_steps *steps);
+
+// Reads the scalar at `base + offset`.
+stackmap_error_kind stackmap_steps_load(stackmap_steps *steps,
+                                        stackmap_term base,
+                                        int32_t offset,
+                                        stackmap_scalar scalar,
+                                        stackmap_term *result);
+
+// A guard that `index` is below `length`, unsigned. Then it reads that element of the array at
+// `base + offset`.
+stackmap_error_kind stackmap_steps_load_element(stackmap_steps *steps,
+                                                stackmap_term base,
+                                                int32_t offset,
+                                                stackmap_scalar scalar,
+                                                stackmap_term index,
+                                                stackmap_term length,
+                                                stackmap_term *result);
+
+// Arithmetic.
+stackmap_error_kind stackmap_steps_compute(stackmap_steps *steps,
+                                           stackmap_term left,
+                                           stackmap_operator op,
+                                           stackmap_term right,
+                                           stackmap_term *result);
+
+// Gives 1 if the condition holds, and otherwise 0.
+stackmap_error_kind stackmap_steps_compare(stackmap_steps *steps,
+                                           stackmap_term left,
+                                           stackmap_condition condition,
+                                           stackmap_term right,
+                                           stackmap_term *result);
+
+// Changes a term's type.
+stackmap_error_kind stackmap_steps_convert(stackmap_steps *steps,
+                                           stackmap_term term,
+                                           stackmap_conversion conversion,
+                                           stackmap_term *result);
+
+// A guard that the condition holds.
+stackmap_error_kind stackmap_steps_require(stackmap_steps *steps,
+                                           stackmap_term left,
+                                           stackmap_condition condition,
+                                           stackmap_term right);
+
+// A guard that `term & mask == tag`.
+stackmap_error_kind stackmap_steps_require_tag(stackmap_steps *steps,
+                                               stackmap_term term,
+                                               uint64_t mask,
+                                               uint64_t tag);
+
+// A guard that the term equals one of up to eight others.
+stackmap_error_kind stackmap_steps_require_one_of(stackmap_steps *steps,
+                                                  stackmap_term term,
+                                                  const stackmap_term *choices,
+                                                  size_t choice_count);
+
+// An effect: writes the scalar at `base + offset`.
+stackmap_error_kind stackmap_steps_store(stackmap_steps *steps,
+                                         stackmap_term base,
+                                         int32_t offset,
+                                         stackmap_scalar scalar,
+                                         stackmap_term value);
+
+// The guard of `stackmap_steps_load_element`, and then an effect that writes the element.
+stackmap_error_kind stackmap_steps_store_element(stackmap_steps *steps,
+                                                 stackmap_term base,
+                                                 int32_t offset,
+                                                 stackmap_scalar scalar,
+                                                 stackmap_term index,
+                                                 stackmap_term length,
+                                                 stackmap_term value);
+
+// As `stackmap_steps_store`, for a new shape or length: a case on another thread that tests it
+// then sees the stores before it.
+stackmap_error_kind stackmap_steps_publish(stackmap_steps *steps,
+                                           stackmap_term base,
+                                           int32_t offset,
+                                           stackmap_scalar scalar,
+                                           stackmap_term value);
+
+// An effect: adds to the integer at `base + offset`. It is not atomic.
+stackmap_error_kind stackmap_steps_add_to(stackmap_steps *steps,
+                                          stackmap_term base,
+                                          int32_t offset,
+                                          stackmap_scalar scalar,
+                                          stackmap_term amount);
+
+// A write barrier: stores the byte `mark` at `table + (object >> shift)`.
+stackmap_error_kind stackmap_steps_mark_card(stackmap_steps *steps,
+                                             stackmap_term table,
+                                             stackmap_term object,
+                                             uint32_t shift,
+                                             uint8_t mark);
+
+// An effect: if the condition holds, calls the leaf function at `address` with two integers. Any
+// site can, since every register is saved, but that makes it slow.
+stackmap_error_kind stackmap_steps_call_leaf_if(stackmap_steps *steps,
+                                                stackmap_term left,
+                                                stackmap_condition condition,
+                                                stackmap_term right,
+                                                size_t address,
+                                                stackmap_term first,
+                                                stackmap_term second);
+
+// Ends the case with this as the site's result.
+stackmap_error_kind stackmap_steps_give(stackmap_steps *steps, stackmap_term term);
+
+// Ends the case by calling `address` with up to six integers or references. The site must be a
+// collecting one. If the address is in loaded code or is a lazy stub, the case goes with that.
+stackmap_error_kind stackmap_steps_call(stackmap_steps *steps,
+                                        size_t address,
+                                        const stackmap_term *arguments,
+                                        size_t argument_count);
+
+// As `stackmap_steps_call`, to an address that the case has loaded. Nothing notices if that code
+// is unloaded.
+stackmap_error_kind stackmap_steps_call_computed(stackmap_steps *steps,
+                                                 stackmap_term target,
+                                                 const stackmap_term *arguments,
+                                                 size_t argument_count);
+
+// Visits the site's cases, as type feedback for a compiler. Those of a table that it shares are
+// among them.
+stackmap_error_kind stackmap_site_cases(const stackmap_site *site,
+                                        void (*visit)(void *data, const stackmap_cached_case *cached),
+                                        void *data);
+
+// Starts to count each case's hits from zero, or stops. Counting adds an increment to each hit.
+stackmap_error_kind stackmap_site_count_hits(const stackmap_site *site, bool counts_hits);
+
+// Gives the bytes in which a site of this signature holds these cases inline, on this machine,
+// whichever registers it gets. Each case's `site` is ignored.
+stackmap_error_kind stackmap_case_bytes_for(const stackmap_site_case *cases,
+                                            size_t case_count,
+                                            const stackmap_value_type *parameters,
+                                            size_t parameter_count,
+                                            stackmap_value_type result,
+                                            uint32_t *bytes);
 
 // Makes a stub that calls `compile` whenever it has no code: once, even if threads race. That may
 // collect, so `parameters` must reach as far as the last reference.

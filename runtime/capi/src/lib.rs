@@ -38,6 +38,12 @@ mod references;
 
 mod site;
 
+mod terms;
+
+mod steps;
+
+mod feedback;
+
 mod lazy;
 
 mod describe;

@@ -10,6 +10,7 @@ use crate::entry::{entry, free};
 use crate::error::stackmap_error_kind::STACKMAP_ERROR_INVALIDATED;
 use crate::error::{Failure, Result, bad_argument, stackmap_error_kind};
 use crate::runtime::stackmap_runtime;
+use crate::steps::stackmap_steps;
 use crate::value::{required_type, stackmap_value_type};
 
 /// A patchpoint, a statepoint with patch bytes, a stackmap or a guard. Any thread may change it
@@ -75,10 +76,12 @@ pub struct stackmap_site_info {
     count: u64,
     /// Where the VM's own bytes jump to in order to miss, or zero if it cannot hold a cache.
     miss_address: usize,
+    /// How many cases it has lost or not taken, for any reason but a reset.
+    lost_cases: u64,
 }
 
-/// What one step of a case does. A case has up to four guards, then a store, a transition, and a
-/// load, constant or call, each optional. Where a step has a value, `type` and `bits` give it.
+/// What one step of a case does. A case has up to four guards, then a program, a store, a
+/// transition, and a load, constant or call, each optional. Where a step has a value, `type` and `bits` give it.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
 pub enum stackmap_op {
@@ -109,6 +112,10 @@ pub enum stackmap_op {
     STACKMAP_SHARED_BY = 12,
     /// Makes the last value, which must be a reference, weak.
     STACKMAP_WEAK = 13,
+    /// Goes on with the `stackmap_steps` whose address is `bits`.
+    STACKMAP_THEN = 14,
+    /// Gives the case the word `bits`, to find again in `stackmap_site_cases`.
+    STACKMAP_LABELLED = 15,
 }
 
 /// One step of a case. Arguments are named by their index at the site, and offsets are in bytes.
@@ -129,8 +136,8 @@ pub struct stackmap_step {
 #[repr(C)]
 pub struct stackmap_site_case<'a> {
     site: Option<&'a stackmap_site>,
-    steps: *const stackmap_step,
-    step_count: usize,
+    pub(crate) steps: *const stackmap_step,
+    pub(crate) step_count: usize,
 }
 
 mirror! {
@@ -148,9 +155,13 @@ mirror! {
     STACKMAP_DEPENDS_ON => Self::STACKMAP_DEPENDS_ON,
     STACKMAP_SHARED_BY => Self::STACKMAP_SHARED_BY,
     STACKMAP_WEAK => Self::STACKMAP_WEAK,
+    STACKMAP_THEN => Self::STACKMAP_THEN,
+    STACKMAP_LABELLED => Self::STACKMAP_LABELLED,
 }
 
-fn add_step(case: Case, step: &stackmap_step) -> Result<Case> {
+/// # Safety
+/// The `bits` of a `STACKMAP_THEN` are zero, or the address of steps.
+unsafe fn add_step(case: Case, step: &stackmap_step) -> Result<Case> {
     use stackmap_op::*;
     let &stackmap_step { argument, source, pointer, offset, bits, mask, .. } = step;
     let value = || required_type(step.r#type, "type").map(|ty| Value::from_bits(bits, ty));
@@ -169,14 +180,25 @@ fn add_step(case: Case, step: &stackmap_step) -> Result<Case> {
         STACKMAP_DEPENDS_ON => case.depends_on(bits),
         STACKMAP_SHARED_BY => case.shared_by(bits),
         STACKMAP_WEAK => case.weak(),
+        STACKMAP_THEN => {
+            // SAFETY: the caller's promise.
+            let program = unsafe { (bits as *const stackmap_steps).as_ref() };
+            let program = program.ok_or_else(|| null("bits"))?.finished()?;
+            case.then(|steps| *steps = program)
+        }
+        STACKMAP_LABELLED => case.labelled(bits),
     })
 }
 
 /// # Safety
-/// As [`array`].
+/// As [`array`] and [`add_step`].
 pub(crate) unsafe fn read_case(steps: *const stackmap_step, count: usize) -> Result<Case> {
     // SAFETY: the caller's promise.
-    unsafe { array(steps, count, "steps") }?.iter().try_fold(Case::new(), add_step)
+    unsafe {
+        array(steps, count, "steps")?
+            .iter()
+            .try_fold(Case::new(), |case, step| add_step(case, step))
+    }
 }
 
 /// Fills in `info`, and lowers its `size` to what this library knows.
@@ -196,6 +218,7 @@ pub unsafe extern "C" fn stackmap_site_get_info(
             state: Mirror::from_rust(site.0.state()),
             count: site.0.count(),
             miss_address: site.0.miss_address().unwrap_or(0),
+            lost_cases: site.0.lost_cases(),
         };
         // SAFETY: the caller passes such a struct.
         unsafe { write_sized(info, &ours, "info") }

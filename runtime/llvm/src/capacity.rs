@@ -50,6 +50,9 @@ pub(crate) fn minimum(target: Target) -> u32 {
 }
 
 /// What a site should have room for. Cases beyond that still work, from slower stubs.
+///
+/// A guard here tests a 32-bit shape at the start of an object, and a field is an integer or a
+/// reference in its first 128 bytes. The runtime's `Case::bytes_for` sizes any other case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Holds(Contents);
 

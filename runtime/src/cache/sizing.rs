@@ -70,10 +70,11 @@ impl Case {
         let mut most = 0;
         for operands in &sites {
             codes.iter().try_for_each(|code| code.check(operands)).map_err(Error::from_patcher)?;
-            most = most.max(room::on_host(&codes, operands));
+            // A real site may be left with costlier registers for its temporaries.
+            let costly = codes.iter().filter(|code| room::needs_registers(code, operands));
+            let ops: usize = costly.flat_map(|code| &code.steps).map(|steps| steps.ops.len()).sum();
+            most = most.max(room::on_host(&codes, operands) + arch::MOST_EXTRA_BYTES_AN_OP * ops);
         }
-        // A real site may be left with costlier registers to borrow.
-        let ops = codes.iter().filter_map(|code| code.steps.as_ref()).map(|steps| steps.ops.len());
-        Ok((most + arch::MOST_EXTRA_BYTES_AN_OP * ops.sum::<usize>()) as u32)
+        Ok(most as u32)
     }
 }

@@ -76,7 +76,7 @@ from_integers!(u32, u64, usize, i32, i64);
 ///
 /// Every guard must come before the first effect, so that a failure is a clean miss. Offsets are in
 /// bytes. Mistakes are refused when the case is added to a site.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Steps {
     pub(super) code: patcher::Steps,
     /// A bit for each of the code's held constants that is weak.
@@ -230,9 +230,21 @@ impl Steps {
         shift: u32,
         mark: u8,
     ) {
-        let card = self.compute(object, Operator::ShiftRight, shift);
-        let place =
-            Place { index: Some(self.input(card)), ..self.place(table.into(), 0, Scalar::U8) };
+        let (table, object) = (table.into(), object.into());
+        let place = match table.0 {
+            // Adding before the shift gives the same address, and needs one register fewer.
+            Kind::Plain(Input::Constant(table))
+                if shift <= 12 && (table as i64).unsigned_abs() < 1 << 48 =>
+            {
+                let sum = self.compute(table << shift, Operator::Add, object);
+                let card = self.compute(sum, Operator::ShiftRight, shift);
+                self.place(card, 0, Scalar::U8)
+            }
+            _ => {
+                let card = self.compute(object, Operator::ShiftRight, shift);
+                Place { index: Some(self.input(card)), ..self.place(table, 0, Scalar::U8) }
+            }
+        };
         self.push(Op::Publish(place, Input::Constant(mark.into())));
     }
 

@@ -20,6 +20,7 @@ static struct {
     const stackmap_stack *stack;
     stackmap_pause *pause;
     const stackmap_stopped_thread *stopped_thread;
+    stackmap_steps *steps;
 } valid;
 
 // It serves as an output, a string, a list of one type, and a struct with only its size.
@@ -82,6 +83,7 @@ int main(void) {
     OK(stackmap_mutator_interrupter(mutator, (void *)abort, NULL, NULL, &valid.interrupter));
     OK(stackmap_fiber_new(mutator, 0, (void *)abort, NULL, NULL, &valid.fiber));
     OK(stackmap_fiber_stack(valid.fiber, &valid.stack));
+    OK(stackmap_steps_new(&valid.steps));
     on_deopt = in_deopt;
     on_miss = in_miss;
     stackmap_runtime *other;
@@ -96,5 +98,6 @@ int main(void) {
     stackmap_lazy_stub_free(valid.stub);
     stackmap_interrupter_free(valid.interrupter);
     stackmap_fiber_free(valid.fiber);
+    stackmap_steps_free(valid.steps);
     finish();
 }

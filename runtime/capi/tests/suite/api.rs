@@ -40,6 +40,11 @@ fn caches_hit_after_a_miss() {
 }
 
 #[test]
+fn each_operation_of_a_case_does_what_it_says() {
+    run("steps");
+}
+
+#[test]
 fn roots_of_every_thread_move() {
     run("roots");
 }
@@ -88,6 +93,8 @@ fn argument(parameter: &str) -> (Option<&str>, String) {
     match name {
         "data" | "release" => (None, "NULL".into()),
         "handler" | "compile" | "visit" | "body" | "update" => (Some(name), "(void *)abort".into()),
+        _ if ty == "stackmap_term " => (None, "(stackmap_term){0}".into()),
+        "steps" if ty == "stackmap_steps *" => (Some(name), "valid.steps".into()),
         _ if !ty.ends_with('*') => (None, "1".into()),
         _ if ty == format!("const stackmap_{name} *") && name != "options" => {
             (Some(name), format!("valid.{name}"))

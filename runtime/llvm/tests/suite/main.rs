@@ -1,5 +1,6 @@
 //! One test program, since linking LLVM takes longer than most of these tests.
 
+mod capacity;
 mod cases;
 mod command;
 mod emitter;
