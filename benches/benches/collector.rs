@@ -107,8 +107,8 @@ fn stopping(threads: usize) {
         for turns in &turns {
             let arguments = [&raw const turns.0 as u64, &raw const stop as u64];
             let (runtime, spin) = (&runtime, &spin);
-            // SAFETY: it takes those two addresses.
             scope.spawn(move || {
+                // SAFETY: it takes those two addresses.
                 unsafe { runtime.attach().unwrap().call(spin, &arguments) }.unwrap()
             });
         }

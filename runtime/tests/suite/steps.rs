@@ -34,7 +34,8 @@ fn load(vm: &Vm) -> Code {
 
 #[test]
 fn a_case_that_cannot_be_right_is_refused_by_name() {
-    let mistakes: [(u64, fn(&mut Steps), &str); 11] = [
+    type Write = fn(&mut Steps);
+    let mistakes: [(u64, Write, &str); 11] = [
         (
             PATCHPOINT_SITE,
             |it| {
