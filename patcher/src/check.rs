@@ -99,16 +99,16 @@ impl Steps {
             }
             Input::Held(index) if usize::from(index) < self.held.len() => Ok(()),
             Input::Constant(_) => Ok(()),
-            _ => refuse(format!(
-                "operation {position} uses a term that no earlier one of this case gave"
-            )),
+            _ => refuse("it uses a term that no earlier one of this case's operations gave".into()),
         };
         let mut first_effect = None;
         for (position, op) in self.ops.iter().enumerate() {
             op.inputs().into_iter().try_for_each(|input| check_input(input, position))?;
             if let Some(effect) = first_effect.filter(|_| op.is_guard()) {
                 return refuse(format!(
-                    "it has an effect before a guard: operation {effect} would be done though {position} then misses"
+                    "it has an effect before a guard: {} would be done though {} then misses",
+                    self.quote(effect),
+                    self.quote(position)
                 ));
             }
             first_effect = first_effect.or(op.is_effect().then_some(position));
@@ -117,12 +117,14 @@ impl Steps {
                     if operator.is_shift() && !matches!(count, Input::Constant(..64)) =>
                 {
                     return refuse(format!(
-                        "operation {position} must shift by a constant below 64"
+                        "{} must shift by a constant below 64",
+                        self.quote(position)
                     ));
                 }
                 Op::RequireOneOf(_, choices) if choices.is_empty() => {
                     return refuse(format!(
-                        "operation {position} has no choices, so can never hold"
+                        "{} has no choices, so can never hold",
+                        self.quote(position)
                     ));
                 }
                 _ => {}

@@ -57,38 +57,48 @@ impl Display for Shown<'_, &[Input]> {
     }
 }
 
+/// The operation at this position.
+impl Display for Shown<'_, usize> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        let (steps, op) = (self.0, &self.0.ops[self.1]);
+        let show = |input: &Input| Shown(steps, *input);
+        if op.has_result() {
+            write!(f, "t{} = ", self.1)?;
+        }
+        match op {
+            Op::Load(place) => Shown(steps, *place).fmt(f),
+            Op::Compute(left, operator, right) => {
+                write!(f, "{operator:?}({}, {})", show(left), show(right))
+            }
+            Op::Compare(test) => Shown(steps, *test).fmt(f),
+            Op::Convert(input, conversion) => write!(f, "{conversion:?}({})", show(input)),
+            Op::Require(test) => write!(f, "require {}", Shown(steps, *test)),
+            Op::RequireOneOf(input, choices) => {
+                write!(f, "require {} in {}", show(input), Shown(steps, &choices[..]))
+            }
+            Op::Store(place, value) => write!(f, "{} = {}", Shown(steps, *place), show(value)),
+            Op::Publish(place, value) => {
+                write!(f, "publish {} = {}", Shown(steps, *place), show(value))
+            }
+            Op::CallLeafIf(test, target, arguments) => {
+                let (test, arguments) = (Shown(steps, *test), Shown(steps, &arguments[..]));
+                write!(f, "if {test}, call {target:#x} {arguments}")
+            }
+        }
+    }
+}
+
+impl Steps {
+    /// The operation at this position, as an error names it.
+    pub fn quote(&self, position: usize) -> String {
+        format!("`{}`", Shown(self, position))
+    }
+}
+
 impl Display for Steps {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let show = |input: &Input| Shown(self, *input);
-        for (index, op) in self.ops.iter().enumerate() {
-            if op.has_result() {
-                write!(f, "t{index} = ")?;
-            }
-            match op {
-                Op::Load(place) => writeln!(f, "{}", Shown(self, *place)),
-                Op::Compute(left, operator, right) => {
-                    writeln!(f, "{operator:?}({}, {})", show(left), show(right))
-                }
-                Op::Compare(test) => writeln!(f, "{}", Shown(self, *test)),
-                Op::Convert(input, conversion) => writeln!(f, "{conversion:?}({})", show(input)),
-                Op::Require(test) => writeln!(f, "require {}", Shown(self, *test)),
-                Op::RequireOneOf(input, choices) => {
-                    writeln!(f, "require {} in {}", show(input), Shown(self, &choices[..]))
-                }
-                Op::Store(place, value) => writeln!(f, "{} = {}", Shown(self, *place), show(value)),
-                Op::Publish(place, value) => {
-                    writeln!(f, "publish {} = {}", Shown(self, *place), show(value))
-                }
-                Op::CallLeafIf(test, target, arguments) => {
-                    writeln!(
-                        f,
-                        "if {}, call {target:#x} {}",
-                        Shown(self, *test),
-                        Shown(self, &arguments[..])
-                    )
-                }
-            }?;
-        }
+        (0..self.ops.len()).try_for_each(|position| writeln!(f, "{}", Shown(self, position)))?;
         match &self.ending {
             Ending::Onward => Ok(()),
             Ending::Give(input) => writeln!(f, "give {}", show(input)),

@@ -35,6 +35,8 @@ pub struct Operands {
     pub is_c_call: bool,
     /// A bit for each further general register that holds nothing on entry and may be changed.
     pub free: u32,
+    /// The same is true of the vector register that floats pass through.
+    pub has_free_vector: bool,
 }
 
 /// The size of a shape or other word that is compared or replaced.

@@ -230,6 +230,7 @@ impl Runtime {
             bail!(Symbol, "the runtime function {name:?} is already defined");
         }
         writer.synchronize();
+        writer.caches.listed.insert(addresses.start, parameters.into());
         writer.functions.insert(name.into(), Defined { thunk, thunk_for_integers, function });
         drop(writer);
         if let Some(perf_map) = &self.0.perf_map {

@@ -71,7 +71,6 @@ struct Order {
     has_loaded: bool,
     /// A guard has come after a load, so later loads may rely on what that one read.
     has_relied: bool,
-    has_stored: bool,
 }
 
 impl<I: Isa> Lowering<'_, I> {
@@ -136,9 +135,7 @@ impl<I: Isa> Lowering<'_, I> {
             Op::RequireOneOf(input, ref choices) => self.require_one_of(input, choices)?,
             Op::Store(place, value) => self.store(place, value)?,
             Op::Publish(place, value) => {
-                if self.order.has_stored {
-                    I::order_stores(self.code);
-                }
+                I::order_stores(self.code);
                 self.store(place, value)?;
             }
             Op::CallLeafIf(test, target, [first, second]) => {
@@ -213,7 +210,7 @@ impl<I: Isa> Lowering<'_, I> {
     }
 
     fn float(&mut self, op: FloatOp, to: u16, from: u16) {
-        I::float(self.code, op, to, from, !self.operands.is_c_call);
+        I::float(self.code, op, to, from, !self.operands.has_free_vector);
     }
 
     fn compare(&mut self, test: Test) -> Result {
@@ -343,7 +340,6 @@ impl<I: Isa> Lowering<'_, I> {
         };
         let to = self.address(place)?;
         I::store(self.code, to, value);
-        self.order.has_stored = true;
         Ok(())
     }
 

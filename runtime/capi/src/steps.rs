@@ -16,13 +16,15 @@ use crate::terms::*;
 pub struct stackmap_steps {
     steps: Steps,
     results: Vec<Term>,
-    has_failed: bool,
+    first_failure: Option<String>,
 }
 
 impl stackmap_steps {
     pub(crate) fn finished(&self) -> Result<Steps> {
-        if self.has_failed {
-            return Err(bad_argument("a `stackmap_steps_` function has failed for these steps"));
+        if let Some(failure) = &self.first_failure {
+            return Err(bad_argument(format_args!(
+                "a `stackmap_steps_` function has failed for these steps: {failure}"
+            )));
         }
         Ok(self.steps.clone())
     }
@@ -61,7 +63,8 @@ fn operation(
 ) -> stackmap_error_kind {
     entry(|| {
         required!(steps);
-        add(steps).inspect_err(|_| steps.has_failed = true)
+        add(steps)
+            .inspect_err(|error| _ = steps.first_failure.get_or_insert_with(|| error.cause.to_string()))
     })
 }
 

@@ -16,7 +16,9 @@ pub(crate) const INTEGER_RESULT: u16 = 0;
 /// A register that no C call has an argument in.
 pub(crate) const SPARE_IN_C_CALLS: u16 = 9;
 /// All cost the same.
-pub(crate) const COSTLIEST_REGISTERS: [u16; 1] = [0];
+pub(crate) const COSTLIEST_REGISTERS: [u16; 2] = [0, 1];
+/// The register that the floats of a case pass through.
+pub(crate) const FLOAT_SCRATCH: u16 = FIRST_VECTOR + 31;
 pub(crate) const MOST_EXTRA_BYTES_AN_OP: usize = 0;
 pub(super) const NARROW_VECTOR_SLOT: u16 = 8;
 pub(crate) const WIDEST_VECTOR: usize = 16;

@@ -1,25 +1,36 @@
 //! Compares a case with the types of its site. For its shorthand, that is done only in checked mode.
 
 use stackmap_parser::sites::ValueType;
-use stackmap_patcher::{Outcome, Subject};
+use stackmap_patcher::{Ending, Outcome, Subject};
 
-use super::Case;
+use super::{Case, Signature};
 use crate::error::{Result, bail};
 use crate::module::SiteDescription;
 use crate::value::suits;
 
 impl Case {
-    /// Whether [`Self::check_steps`] is needed.
+    /// Whether [`Self::prepare_steps`] is needed.
     #[inline]
     pub(crate) fn has_steps(&self) -> bool {
         self.code.steps.is_some()
     }
 
-    /// Steps are checked in every mode. It also tells them how to call a leaf.
-    pub(crate) fn check_steps(&mut self, site: &SiteDescription, leaf_caller: usize) -> Result<()> {
+    /// Whether its steps call with arguments of their own choosing.
+    pub(crate) fn rearranges(&self) -> bool {
+        self.code.steps.as_ref().is_some_and(|steps| matches!(steps.ending, Ending::Call(..)))
+    }
+
+    /// Checks its steps, in every mode, and tells them how to call a leaf. `listed` is what the VM
+    /// has said of the callee's parameters.
+    pub(crate) fn prepare_steps(
+        &mut self,
+        site: Signature<'_>,
+        listed: Option<&[ValueType]>,
+        leaf_caller: usize,
+    ) -> Result<()> {
         let Some(steps) = &mut self.code.steps else { return Ok(()) };
         steps.leaf_caller = leaf_caller;
-        super::typing::check(steps, site)
+        super::typing::check(steps, site, listed)
     }
 
     pub(crate) fn check_types(&self, site: &SiteDescription) -> Result<()> {

@@ -81,6 +81,7 @@ impl Caches {
             let machine_code = cache.patch.code_of(&held.case.code);
             let mut case = held.case.clone();
             case.code.counter = None;
+            case.code.steps.iter_mut().for_each(|steps| steps.leaf_caller = 0);
             found.push(CachedCase { case, hits, machine_code });
         }
         Ok(found)

@@ -56,6 +56,7 @@ impl Installer {
     pub(super) fn install_or_close(&mut self, cache: &mut Cache, batch: &mut Batch<'_>) {
         if let Err(error) = self.install(cache, batch) {
             log::warn!(target: events::CACHE, "{cache} loses all of its cases: {error}");
+            cache.lost_cases += cache.contents.cases.len() as u64;
             cache.close(batch);
             self.empty(cache, batch);
             self.displaced.remove(&cache.key);
@@ -65,6 +66,7 @@ impl Installer {
     /// Empties the cache, and leaves its code to the caller.
     #[inline]
     pub(super) fn empty(&mut self, cache: &mut Cache, batch: &mut Batch<'_>) {
+        cache.lost_cases += self.tables.lost_by(&cache.contents.tables);
         self.release(cache.key, &mut cache.contents, batch);
     }
 
@@ -90,6 +92,7 @@ impl Installer {
             cache.contents = old;
             return Err(error);
         }
+        cache.lost_cases += self.tables.lost_by(&old.tables);
         self.release(cache.key, &mut old, batch);
         for held in &cache.contents.cases {
             self.links.add(Holder::Site(cache.key), held);
@@ -105,10 +108,15 @@ impl Installer {
         mut held: Held,
         batch: &mut Batch<'_>,
     ) -> Result<()> {
+        let guarded = cache.contents.cases.iter().take_while(|old| old.is_guarded()).count();
+        let is_full = held.is_guarded() && guarded == MOST_CASES;
+        if is_full && !cache.is_time_to_evict() {
+            cache.note_dropped_case("the site is full, and no table can hold it");
+            return Ok(());
+        }
         cache.give_counter(&mut held, batch)?;
         let cases = &mut cache.contents.cases;
-        let guarded = cases.iter().take_while(|old| old.is_guarded()).count();
-        let oldest = (held.is_guarded() && guarded == MOST_CASES).then(|| cases.remove(0));
+        let oldest = is_full.then(|| cases.remove(0));
         let position = guarded - usize::from(oldest.is_some());
         cases.insert(position, held);
         if let Err(error) = self.install(cache, batch) {
@@ -120,22 +128,33 @@ impl Installer {
         if let Some(oldest) = oldest {
             self.links.remove(Holder::Site(cache.key), &oldest);
             cache
-                .note_lost_case("a newer one, since the site is full and no table can hold either");
+                .note_lost_cases(1, "a newer one, since the site is full and no table can hold it");
         }
+        self.remove_hidden_entries(cache, position, batch);
         Ok(())
+    }
+
+    /// A case replaces any with the same guards in the site's own tables.
+    #[inline]
+    fn remove_hidden_entries(&mut self, cache: &Cache, position: usize, batch: &mut Batch<'_>) {
+        for &id in &cache.contents.tables {
+            self.tables.remove_twin(id, &cache.contents.cases[position], &mut self.links, batch);
+        }
     }
 
     pub(super) fn replace_case(
         &mut self,
         cache: &mut Cache,
         position: usize,
-        held: Held,
+        mut held: Held,
         batch: &mut Batch<'_>,
     ) -> Result<()> {
         // Threads that miss together all add the same case.
+        held.set_counter(cache.contents.cases[position].counter());
         if cache.contents.cases[position].is_same_as(&held) {
             return Ok(());
         }
+        cache.give_counter(&mut held, batch)?;
         let old = std::mem::replace(&mut cache.contents.cases[position], held);
         if let Err(error) = self.install(cache, batch) {
             cache.contents.cases[position] = old;
@@ -143,7 +162,8 @@ impl Installer {
         }
         self.links.add(Holder::Site(cache.key), &cache.contents.cases[position]);
         self.links.remove(Holder::Site(cache.key), &old);
-        cache.note_lost_case("a case with the same guards");
+        cache.note_lost_cases(1, "a case with the same guards");
+        cache.back_off_if_unstable();
         Ok(())
     }
 

@@ -20,10 +20,10 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
+use stackmap_parser::sites::ValueType;
 use stackmap_patcher::{self as patcher, Batch};
 
 use crate::error::{Error, Result, bail, error};
-use crate::events;
 use crate::ids::{ModuleId, SiteIndex, SiteKey};
 use crate::image::PerfMap;
 use crate::module::EmptyCache;
@@ -37,17 +37,25 @@ use links::{Holder, MOST_KEYS};
 pub use state::CacheState;
 pub(crate) use state::{Cache, Contents, MOST_CASES};
 pub use steps::{Steps, Term};
+pub(crate) use typing::Signature;
 
 pub(crate) struct Caches {
     by_module: FxHashMap<ModuleId, Box<[Option<Cache>]>>,
     installer: Installer,
     polymorphic_limit: usize,
+    /// The parameters of each runtime function and lazy stub, by its address.
+    pub(crate) listed: FxHashMap<usize, Box<[ValueType]>>,
 }
 
 impl Caches {
     pub(crate) fn new(polymorphic_limit: usize, perf_map: Option<Arc<PerfMap>>) -> Self {
         let installer = Installer::new(perf_map);
-        Self { by_module: FxHashMap::default(), installer, polymorphic_limit }
+        Self {
+            by_module: FxHashMap::default(),
+            installer,
+            polymorphic_limit,
+            listed: FxHashMap::default(),
+        }
     }
 
     /// Takes over the prepared sites of a module.
@@ -94,11 +102,22 @@ impl Caches {
         self.parts(site).map(|(cache, _)| cache)
     }
 
+    /// What the VM has said of the parameters of the function that a case calls.
+    pub(crate) fn listed_for(&self, case: &Case) -> Option<&[ValueType]> {
+        Some(self.listed.get(&case.code.callee()?)?)
+    }
+
+    /// With those of the tables that it probes.
+    pub(crate) fn lost_cases(&mut self, site: SiteKey) -> Result<u64> {
+        let (cache, installer) = self.parts(site)?;
+        Ok(cache.lost_cases + installer.tables.lost_by(&cache.contents.tables))
+    }
+
     #[inline]
     pub(crate) fn add(
         &mut self,
         site: SiteKey,
-        mut held: Held,
+        held: Held,
         batch: &mut Batch<'_>,
     ) -> Result<CacheState> {
         let limit = self.polymorphic_limit;
@@ -119,10 +138,7 @@ impl Caches {
         let same_guards = cases.iter().position(|old| old.has_guards_of(&held));
         let has_room = cases.len() < limit && tables.is_empty();
         match same_guards {
-            Some(position) => {
-                held.set_counter(cases[position].counter());
-                installer.replace_case(cache, position, held, batch)?;
-            }
+            Some(position) => installer.replace_case(cache, position, held, batch)?,
             None if has_room || !held.is_guarded() => installer.add_case(cache, held, batch)?,
             None => installer.add_to_table(cache, held, batch)?,
         }
@@ -219,7 +235,7 @@ impl Caches {
                     if is_kept {
                         changed_entries.push((id, after));
                     } else {
-                        log::debug!(target: events::CACHE, "table {id} loses a case to {key}");
+                        tables.note_lost(id, 1, key);
                     }
                 }
             }
@@ -242,21 +258,22 @@ impl Caches {
         mut keep: impl FnMut(&mut Held) -> bool,
     ) {
         let (cache, installer) = self.parts(site).expect("it is linked");
-        let mut is_lost = false;
+        let mut lost = 0;
         let mut is_changed = false;
         cache.contents.cases.retain_mut(|held| {
             let before = patcher::Case::clone(&held.case.code);
             let keys_before: ArrayVec<Key, MOST_KEYS> = held.keys().collect();
             let is_kept = keep(held);
             installer.links.replace(Holder::Site(site), &keys_before, is_kept.then_some(held));
-            is_lost |= !is_kept;
+            lost += usize::from(!is_kept);
             is_changed |= *held.case.code != before;
             is_kept
         });
-        if is_lost {
-            cache.note_lost_case(key);
+        if lost > 0 {
+            cache.note_lost_cases(lost, key);
+            cache.back_off_if_unstable();
         }
-        if is_lost || is_changed {
+        if lost > 0 || is_changed {
             installer.install_or_close(cache, batch);
             cache.note_state();
         }

@@ -18,6 +18,7 @@ pub(super) const MOST_TABLES: usize = 4;
 const FREE_LOSSES: u8 = 3;
 /// The wait doubles with each loss, up to this power of two of misses.
 const LONGEST_WAIT: u8 = 10;
+const OFFERS_TO_AN_EVICTION: u8 = 16;
 
 /// What a site does now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,11 +46,12 @@ pub(crate) struct Cache {
     pub(super) original: Option<Box<patcher::Case>>,
     pub(super) contents: Contents,
     pub(super) counts_hits: bool,
-    /// How many cases it has lost or not taken.
-    pub(crate) lost_cases: u64,
+    /// How many cases it has lost or not taken, apart from those of its present tables.
+    pub(super) lost_cases: u64,
     /// The losses since it was last reset.
     losses: u8,
     misses_to_wait: u16,
+    offers_while_full: u8,
     last_noted: CacheState,
 }
 
@@ -90,6 +92,7 @@ impl Cache {
             lost_cases: 0,
             losses: 0,
             misses_to_wait: 0,
+            offers_while_full: 0,
             last_noted: CacheState::Empty,
         }
     }
@@ -122,9 +125,23 @@ impl Cache {
         log::debug!(target: events::CACHE, "{self} does not take a case: {reason}");
     }
 
-    pub(super) fn note_lost_case(&mut self, cause: impl fmt::Display) {
-        log::debug!(target: events::CACHE, "{self} loses a case to {cause}");
-        self.lost_cases += 1;
+    pub(super) fn note_lost_cases(&mut self, count: usize, cause: impl fmt::Display) {
+        for _ in 0..count {
+            log::debug!(target: events::CACHE, "{self} loses a case to {cause}");
+        }
+        self.lost_cases += count as u64;
+    }
+
+    /// Whether a new case should take the oldest's place now. Were it always to, a site with one
+    /// case too many would be patched on every miss.
+    pub(super) fn is_time_to_evict(&mut self) -> bool {
+        let is_time = self.offers_while_full == 0;
+        self.offers_while_full = (self.offers_while_full + 1) % OFFERS_TO_AN_EVICTION;
+        is_time
+    }
+
+    /// After a loss that patching again may only repeat.
+    pub(super) fn back_off_if_unstable(&mut self) {
         self.losses = self.losses.saturating_add(1);
         if self.losses > FREE_LOSSES {
             self.misses_to_wait = 1 << LONGEST_WAIT.min(self.losses - FREE_LOSSES);

@@ -12,8 +12,8 @@ use crate::value::{Value, is_vector};
 
 /// What an operation reads: an argument, a constant, or the result of an earlier operation.
 ///
-/// Numbers and [`Value`]s convert to constants. A signed number keeps its sign, and a
-/// [`Value::Reference`] is shown to the collector.
+/// Numbers and [`Value`]s convert to constants. An `i32` keeps its sign, but a narrow `Value` is
+/// extended with zeros, as an argument is. A [`Value::Reference`] is shown to the collector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Term(Kind);
 

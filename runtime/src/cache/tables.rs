@@ -1,5 +1,7 @@
 //! The tables of megamorphic sites: one for each selector and form of case.
 
+use std::fmt::Display;
+
 use rustc_hash::FxHashMap;
 use stackmap_patcher::{self as patcher, Batch, Operands, Probe, Table};
 
@@ -31,6 +33,7 @@ struct CaseTable {
     /// Those of the site that made it, with which a changed case is split again.
     operands: Operands,
     users: usize,
+    lost_cases: u64,
 }
 
 #[derive(Default)]
@@ -57,6 +60,7 @@ impl Tables {
                 cases: FxHashMap::default(),
                 operands: operands.clone(),
                 users: 0,
+                lost_cases: 0,
             };
             self.by_id.insert(id, table);
             id
@@ -95,17 +99,17 @@ impl Tables {
         let this = self.get(id);
         let split = held.case.code.split(&this.operands);
         let Some((_, key, words)) = split.filter(|(form, ..)| *form == this.name.form) else {
-            return;
+            return self.note_lost(id, 1, "the move of a reference that its cases share");
         };
-        let in_the_way = match this.cases.get(&key) {
+        let (in_the_way, cause) = match this.cases.get(&key) {
             Some(old) if old.is_same_as(&held) => return,
-            Some(_) => vec![key],
             None if this.cases.len() >= MOST_CASES => {
                 log::debug!(target: events::CACHE, "table {id} is full, and starts again");
-                this.cases.keys().copied().collect()
+                (this.cases.keys().copied().collect(), "its fresh start")
             }
-            None => Vec::new(),
+            old => (Vec::from_iter(old.map(|_| key)), "a case with the same guards"),
         };
+        self.note_lost(id, in_the_way.len(), cause);
         for key in in_the_way {
             self.remove(id, key, links, batch);
         }
@@ -126,6 +130,35 @@ impl Tables {
         let held = this.cases.remove(&key).expect("it is linked");
         links.remove(Holder::Entry(id, key), &held);
         batch.remove(&mut this.table, key);
+    }
+
+    /// Removes the case that has the guards of `newer`, unless other sites rely on the table.
+    pub(super) fn remove_twin(
+        &mut self,
+        id: TableId,
+        newer: &Held,
+        links: &mut Links,
+        batch: &mut Batch<'_>,
+    ) {
+        let Some(key) = newer.case.code.guards.last().map(|guard| guard.value) else { return };
+        let this = self.get(id);
+        let is_own = matches!(this.name.owner, Owner::Site(_));
+        if is_own && this.cases.get(&key).is_some_and(|old| old.has_guards_of(newer)) {
+            self.remove(id, key, links, batch);
+            self.note_lost(id, 1, "a case with the same guards");
+        }
+    }
+
+    pub(super) fn note_lost(&mut self, id: TableId, count: usize, cause: impl Display) {
+        self.get(id).lost_cases += count as u64;
+        for _ in 0..count {
+            log::debug!(target: events::CACHE, "table {id} loses a case to {cause}");
+        }
+    }
+
+    #[inline]
+    pub(super) fn lost_by(&self, ids: &[TableId]) -> u64 {
+        ids.iter().map(|id| self.by_id[id].lost_cases).sum()
     }
 
     /// `None` if the table has lost its last user.

@@ -5,6 +5,7 @@ use stackmap_patcher::{Conversion, Ending, Input, Op, Operator, Place, Scalar, S
 
 use crate::error::{Result, bail};
 use crate::module::SiteDescription;
+use crate::value::is_vector;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Type {
@@ -43,21 +44,48 @@ impl Type {
     }
 }
 
+/// What steps must know of their site.
+#[derive(Clone, Copy)]
+pub(crate) struct Signature<'a> {
+    pub(super) arguments: &'a [ValueType],
+    pub(super) result: Option<ValueType>,
+    pub(super) may_collect: bool,
+}
+
+impl<'a> Signature<'a> {
+    pub(crate) fn of(site: &'a SiteDescription) -> Self {
+        let may_collect = site.kind != SiteKind::Patchpoint;
+        Self { arguments: &site.arguments, result: site.result, may_collect }
+    }
+}
+
 struct Typing<'a> {
-    site: &'a SiteDescription,
+    site: Signature<'a>,
     /// Of each operation so far.
     results: Vec<Type>,
 }
 
 /// A term that does not exist passes for an integer: the site refuses it later.
-pub(super) fn check(steps: &Steps, site: &SiteDescription) -> Result<()> {
+pub(super) fn check(
+    steps: &Steps,
+    site: Signature<'_>,
+    listed: Option<&[ValueType]>,
+) -> Result<()> {
     let mut typing = Typing { site, results: Vec::new() };
     for (position, op) in steps.ops.iter().enumerate() {
-        let result =
-            typing.op(op).map_err(|error| error.about(format_args!("operation {position}")))?;
+        let result = typing.op(op).map_err(|error| error.about(steps.quote(position)))?;
         typing.results.push(result);
     }
-    typing.ending(&steps.ending)
+    match (&steps.ending, site.result) {
+        (Ending::Give(input), Some(result)) => {
+            typing.goes_to(*input, Type::of(result)).map_err(|error| error.about("its result"))
+        }
+        (Ending::Call(target, arguments), _) => {
+            typing.call(*target, arguments)?;
+            listed.map_or(Ok(()), |listed| typing.roots_of_call(arguments, listed))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Typing<'_> {
@@ -105,12 +133,7 @@ impl Typing<'_> {
     fn op(&self, op: &Op) -> Result<Type> {
         match op {
             Op::Load(place) => self.place(place),
-            Op::Compute(left, operator, right) => {
-                let types = [self.word(*left)?, self.word(*right)?];
-                let offsets = matches!(operator, Operator::Add | Operator::Subtract);
-                let has_pointer = types != [Type::Integer; 2];
-                Ok(if offsets && has_pointer { Type::Derived } else { Type::Integer })
-            }
+            Op::Compute(left, operator, right) => self.computed(*left, *operator, *right),
             Op::Compare(test) | Op::Require(test) => self.test(test),
             Op::Convert(_, Conversion::Narrow(scalar))
                 if Type::in_memory(*scalar) != Type::Integer =>
@@ -135,32 +158,66 @@ impl Typing<'_> {
         }
     }
 
-    fn ending(&self, ending: &Ending) -> Result<()> {
-        match (ending, self.site.result) {
-            (Ending::Give(input), Some(result)) => {
-                self.goes_to(*input, Type::of(result)).map_err(|error| error.about("its result"))
-            }
-            (Ending::Call(..), _) if self.site.kind == SiteKind::Patchpoint => bail!(
+    /// Checked arithmetic, a shift or a narrow mask shows that its operand is a tagged number.
+    fn computed(&self, left: Input, operator: Operator, right: Input) -> Result<Type> {
+        let types = [self.word(left)?, self.word(right)?];
+        let pointers = types.iter().filter(|&&ty| ty != Type::Integer).count();
+        let is_narrow = |input| matches!(input, Input::Constant(..=0xffff_ffff));
+        let is_derived = match operator {
+            Operator::Subtract if pointers == 2 => false,
+            Operator::Add | Operator::Subtract => pointers > 0,
+            Operator::And if is_narrow(left) || is_narrow(right) => false,
+            Operator::And | Operator::Or | Operator::Xor => types.contains(&Type::Derived),
+            _ => false,
+        };
+        Ok(if is_derived { Type::Derived } else { Type::Integer })
+    }
+
+    fn call(&self, target: Input, arguments: &[Input]) -> Result<()> {
+        if !self.site.may_collect {
+            bail!(
                 BadCase,
                 "a call that may collect cannot be made from a patchpoint; use a collecting site"
-            ),
-            (Ending::Call(target, arguments), _) => {
-                self.goes_to(*target, Type::Integer)
-                    .map_err(|error| error.about("its call's target"))?;
-                for (index, &argument) in arguments.iter().enumerate() {
-                    let about = || format!("argument {index} of its call");
-                    if self.word(argument).map_err(|error| error.about(about()))? == Type::Derived {
-                        bail!(
-                            BadCase,
-                            "{} is a derived pointer, which would live across the call; pass the \
-                             object and the offset",
-                            about()
-                        );
-                    }
-                }
-                Ok(())
-            }
-            _ => Ok(()),
+            );
         }
+        self.goes_to(target, Type::Integer).map_err(|error| error.about("its call's target"))?;
+        for (index, &argument) in arguments.iter().enumerate() {
+            match self.of(argument) {
+                Type::Float => bail!(
+                    BadCase,
+                    "wrong type: argument {index} of its call is a float; a case passes only \
+                     integers and references, so pass its bits"
+                ),
+                Type::Derived => bail!(
+                    BadCase,
+                    "argument {index} of its call is a derived pointer, which would live across \
+                     the call; pass the object and the offset"
+                ),
+                Type::Integer | Type::Reference => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The roots of a call into the VM are the parameters that it lists as references.
+    fn roots_of_call(&self, arguments: &[Input], listed: &[ValueType]) -> Result<()> {
+        for index in 0..arguments.len().max(listed.len()) {
+            let passed = arguments.get(index).map(|&argument| self.of(argument));
+            let wanted = listed.get(index).copied();
+            let suits = match wanted {
+                Some(ValueType::Reference) => passed.is_some(),
+                Some(ty) if Type::of(ty) == Type::Float || is_vector(ty) => false,
+                _ => passed != Some(Type::Reference),
+            };
+            if !suits {
+                bail!(
+                    BadCase,
+                    "wrong type: its call passes {} as argument {index}, where the callee lists {}",
+                    passed.map_or("nothing", Type::name),
+                    wanted.map_or("nothing".into(), |ty| format!("{ty:?}"))
+                );
+            }
+        }
+        Ok(())
     }
 }

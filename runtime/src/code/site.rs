@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use stackmap_parser::sites::{Convention, SiteKind};
 use stackmap_patcher::{Batch, Operand, Operands};
 
-use crate::cache::{CacheState, CachedCase, Caches, Case, Contents, Held};
+use crate::cache::{CacheState, CachedCase, Caches, Case, Contents, Held, Signature};
 use crate::error::{Error, Result, error};
 use crate::function::Function;
 use crate::ids::{SiteIndex, SiteKey};
@@ -76,10 +76,10 @@ impl Site {
         Some(self.core.upgrade()?.lock().caches.get(self.key).ok()?.state())
     }
 
-    /// How many cases it has lost or not taken, for any reason but a reset. The
-    /// events under `stackmap::cache` give the reasons.
+    /// How many cases it, or a table that it probes, has lost or not taken, for any reason but a
+    /// reset. The events under `stackmap::cache` give the reasons.
     pub fn lost_cases(&self) -> u64 {
-        let lost = |core: Arc<Core>| Some(core.lock().caches.get(self.key).ok()?.lost_cases);
+        let lost = |core: Arc<Core>| core.lock().caches.lost_cases(self.key).ok();
         self.core.upgrade().and_then(lost).unwrap_or(0)
     }
 
@@ -104,7 +104,7 @@ impl Site {
     /// The case is dropped if the site is backing off, or if it calls code that has been retired.
     /// Past the polymorphic limit it goes in a table. If it has steps, or its last guard does not
     /// compare a whole word, or the site already probes four forms of case, it is tried before the
-    /// tables instead. Of such cases the site keeps the newest 16.
+    /// tables instead. Of such cases the site keeps 16, and then takes one in 16 in place of the oldest.
     ///
     /// # Errors
     /// If the site cannot run the case, or code memory has run out. The site is then unchanged.
@@ -253,8 +253,11 @@ pub(crate) fn add_case(
 ) -> Result<CacheState> {
     if core.options.checked || case.has_steps() {
         let check = |module: &Module| {
-            let description = module.description(module.site(site.index).description);
-            case.check_steps(description, core.thunks.leaf_caller)?;
+            let info = module.site(site.index);
+            let (description, listed) =
+                (module.description(info.description), caches.listed_for(&case));
+            case.prepare_steps(Signature::of(description), listed, core.thunks.leaf_caller)?;
+            info.rearranges.fetch_or(case.rearranges(), Ordering::Relaxed);
             if core.options.checked { case.check_types(description) } else { Ok(()) }
         };
         core.registry.with_module(site.module, check).transpose()?;

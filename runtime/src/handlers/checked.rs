@@ -1,5 +1,7 @@
 //! For checked mode: compares what a handler takes and gives with the types of its site.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use stackmap_parser::sites::{Role, ValueType};
 
 use super::leaving::Leaving;
@@ -46,6 +48,10 @@ impl Leaving<'_> {
     #[cold]
     pub(super) fn check_parameters(self, parameters: &[Located]) -> Result<()> {
         let Some(at) = self.typed_caller() else { return Ok(()) };
+        // Such a case was compared with its callee when it was added.
+        if at.site.is_some_and(|index| at.module.site(index).rearranges.load(Relaxed)) {
+            return Ok(());
+        }
         let arguments = at.description().map_or(&[][..], |description| &description.arguments);
         for index in 0..arguments.len().max(parameters.len()) {
             let passed = arguments.get(index).copied();

@@ -77,7 +77,7 @@ impl LazyStub {
             has_compiled: Condvar::new(),
             memory: StubMemory::new(&core.space)?,
         };
-        Stub::new(core, Arc::new(resolver)).map(Self)
+        Stub::new(core, Arc::new(resolver), parameters).map(Self)
     }
 
     /// The address to call, or to link other code to. It is valid while the stub lives.

@@ -1,7 +1,7 @@
 //! Finds the sites of a module, and checks each description against the code.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use arc_swap::ArcSwapOption;
 use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
@@ -44,6 +44,9 @@ pub(crate) struct SiteInfo {
     spare: Option<u16>,
     /// A bit for each other register that a case may use.
     free: u32,
+    has_free_vector: bool,
+    /// It has had a case that calls with other arguments than its own.
+    pub(crate) rearranges: AtomicBool,
     /// Misses, or deoptimizations.
     pub(crate) count: AtomicU64,
     /// The C function that an `anyregcc` site was redirected to.
@@ -172,6 +175,8 @@ impl SiteInfo {
             hides_references: unlocated.iter().any(|&ty| reference_count(ty) > 0),
             spare: spare.filter(|&register| is_whole && !is_used(register)),
             free: unused_for_arguments.fold(0, |bits, register| bits | 1 << register),
+            has_free_vector: is_c_call && !is_used(arch::FLOAT_SCRATCH),
+            rearranges: AtomicBool::new(false),
             arguments,
             result,
             target: description.target.or(constant_target),
@@ -204,6 +209,7 @@ impl SiteInfo {
             has_result: description.result.is_some(),
             spare: self.spare,
             free: self.free,
+            has_free_vector: self.has_free_vector,
             is_c_call: description.convention == Convention::C
                 && self.arguments.len() == description.arguments.len(),
             may_call: description.convention != Convention::AnyReg,

@@ -13,6 +13,7 @@ use std::sync::{Arc, Weak};
 use std::thread::ThreadId;
 
 use rustc_hash::FxHashMap;
+use stackmap_parser::sites::ValueType;
 use stackmap_patcher::{Block, CodeSpace, Reach, host};
 
 use super::Core;
@@ -105,7 +106,11 @@ impl StubMemory {
 }
 
 impl Stub {
-    pub(crate) fn new(core: &Arc<Core>, body: Arc<dyn StubBody>) -> Result<Arc<Self>> {
+    pub(crate) fn new(
+        core: &Arc<Core>,
+        body: Arc<dyn StubBody>,
+        parameters: &[ValueType],
+    ) -> Result<Arc<Self>> {
         let memory = body.memory();
         let address = memory.address();
         let mut code = host::jump_through(address, memory.slot.start());
@@ -127,6 +132,7 @@ impl Stub {
                 destination: None,
             };
             writer.stubs.all.insert(address, listed);
+            writer.caches.listed.insert(address, parameters.into());
             writer.synchronize();
         });
         Ok(stub)
@@ -149,6 +155,7 @@ impl Drop for Stub {
             self.liveness.end();
             writer.stubs.reset(address);
             writer.stubs.all.remove(&address);
+            writer.caches.listed.remove(&address);
             writer.stubs.reset_all_into(Destination::Stub(address));
             writer.clear(Key::Callee(address), None);
             writer.patch(|_, batch| batch.retire(self.body.clone()));

@@ -311,7 +311,7 @@ define i64 @in_function() MANAGED { call void @function()  ret i64 0 }"#;
         "blocking: ",
         "backtrace: call walk pause invalidate",
         "pause: call walk pause",
-        "frames of a pause: call walk pause",
+        "frames of a pause: call walk pause invalidate",
         "leaf: call walk pause unload invalidate",
         "patchpoint: pause invalidate",
         "destructor: ",

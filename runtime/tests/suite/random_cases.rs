@@ -242,7 +242,7 @@ fn cases_do_what_they_mean_inline_in_stubs_and_through_data() {
 fn a_site_that_is_sized_from_a_case_holds_it_inline() {
     let mut rng = Rng::with_seed(1);
     let (mut ir, mut cases) = (DECLARATIONS.to_owned(), Vec::new());
-    for id in 0..4 * SITES {
+    for id in 0..scale("STRESS_CASES", 8 * SITES) {
         let wrapper = Wrapper::generate(&mut rng, id);
         let case = generate(&wrapper, &mut rng, 1 << 46).case(1 << 46, 1 << 46);
         let sample = std::slice::from_ref(&case);

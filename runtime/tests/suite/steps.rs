@@ -2,8 +2,8 @@
 
 use stackmap_runtime::Condition::{Equal, Unequal};
 use stackmap_runtime::{
-    CacheState, Case, Code, Conversion, ErrorKind, LoadOptions, Operator, Scalar, Steps, Term,
-    Value,
+    CacheState, Case, Code, Conversion, Error, ErrorKind, LoadOptions, Operator, Options, Scalar,
+    Steps, Term, Value, ValueType,
 };
 
 use crate::support::heap::Heap;
@@ -35,14 +35,14 @@ fn load(vm: &Vm) -> Code {
 #[test]
 fn a_case_that_cannot_be_right_is_refused_by_name() {
     type Write = fn(&mut Steps);
-    let mistakes: [(u64, Write, &str); 11] = [
+    let mistakes: [(u64, Write, &str); 13] = [
         (
             PATCHPOINT_SITE,
             |it| {
                 it.store(OBJECT, 0, Scalar::I64, 1);
                 it.require(NUMBER, Equal, 1);
             },
-            "an effect before a guard",
+            "an effect before a guard: `I64 [a0+0] = 1` would be done though `require a1 == 1`",
         ),
         (PATCHPOINT_SITE, |it| it.give(1.5), "wrong type: it has a float where an integer"),
         (PATCHPOINT_SITE, |it| it.give(OBJECT), "wrong type: it has a reference where an integer"),
@@ -68,6 +68,16 @@ fn a_case_that_cannot_be_right_is_refused_by_name() {
             },
             "argument 1 of its call is a derived pointer",
         ),
+        (
+            COLLECTING_SITE,
+            |it| {
+                let inside = it.compute(OBJECT, Operator::Add, 15);
+                let aligned = it.compute(inside, Operator::And, !7_u64);
+                it.call(8_usize, &[aligned]);
+            },
+            "argument 0 of its call is a derived pointer",
+        ),
+        (COLLECTING_SITE, |it| it.call(8_usize, &[1.5.into()]), "pass its bits"),
         (PATCHPOINT_SITE, |it| it.give(Term::argument(2)), "the site has 2"),
         (
             PATCHPOINT_SITE,
@@ -102,7 +112,7 @@ fn a_case_that_cannot_be_right_is_refused_by_name() {
     let mut foreign = NUMBER;
     let _other = Case::new().then(|it| foreign = it.load(OBJECT, 0, Scalar::I64));
     let misplaced = [
-        (Case::new().then(|it| it.give(foreign)), "no earlier one of this case"),
+        (Case::new().then(|it| it.give(foreign)), "no earlier one of this case's"),
         (Case::new().then(|it| it.give(0)).when_same(1, 1_u64), "a guard after `then`"),
         (Case::new().store(0, 0, 1).then(|it| it.give(0)), "put it before them"),
         (Case::new().then(|it| it.give(0)).constant(1_u64), "cannot have actions of its own"),
@@ -188,6 +198,81 @@ fn a_megamorphic_site_keeps_cases_that_no_table_can_hold_and_reports_a_loss() {
     unsafe { site.add(by_cell(16)) }.unwrap();
     assert_eq!(([0, 1, 16].map(get), site.lost_cases()), ([MISSED, 1, 16], 1));
     assert_eq!(word_at(address(&cell)), 1);
+
+    // Being full neither patches the site on every miss nor keeps cases out of its table.
+    for shape in 17..81 {
+        assert_eq!(unsafe { site.add(by_cell(shape)) }.unwrap(), CacheState::Megamorphic);
+    }
+    assert_eq!(((17..81).filter(|&shape| get(shape) == shape).count(), site.lost_cases()), (4, 65));
+    unsafe { site.add(Case::new().when_field(0, 0, 106_u64).constant(106_u64)) }.unwrap();
+    assert_eq!(get(106), 106);
+}
+
+#[test]
+fn every_case_that_a_site_or_its_table_loses_is_counted() {
+    let vm = Vm::new();
+    let code = load(&vm);
+    let site = site(&code, PATCHPOINT_SITE);
+    let guard = |shape: u64| Case::new().when_field(0, 0, shape);
+    let add = |shape: u64| unsafe { site.add(guard(shape).constant(shape).depends_on(7)) }.unwrap();
+    (0..3).for_each(|shape| _ = add(shape));
+    vm.runtime.clear_caches(7);
+    assert_eq!(site.lost_cases(), 3);
+
+    (0..10).for_each(|shape| _ = add(shape));
+    unsafe { site.add(guard(4).then(|it| it.give(40))) }.unwrap();
+    assert_eq!(vm.call(&code, "get", &[address(&4_u64), 0]), 40);
+    assert_eq!((site.cases().unwrap().len(), site.lost_cases()), (10, 4));
+    vm.runtime.clear_caches(7);
+    site.reset().unwrap();
+    assert_eq!(site.lost_cases(), 13);
+}
+
+#[test]
+fn a_call_with_other_arguments_is_checked_against_what_its_callee_lists() {
+    let vm = Vm::with(Options::new().checked(true));
+    let (heap, code) = (Heap::defined_in(&vm.runtime), load(&vm));
+    let site = site(&code, COLLECTING_SITE);
+    let listed = [ValueType::I64, ValueType::Reference];
+    let first = vm.runtime.define("first", &listed, |call| call.argument(0)).unwrap();
+    let target = first.clone();
+    let stub = unsafe { vm.runtime.lazy_stub(&listed, move |_| Ok::<_, Error>(target.clone())) };
+    let stub = stub.unwrap();
+    for callee in [first, stub.function()] {
+        let add = |arguments: &[Term]| unsafe {
+            site.add(Case::new().then(|it| it.call(callee.address(), arguments)))
+        };
+        let unrooted = "a reference as argument 0, where the callee lists I64";
+        assert_refused(add(&[OBJECT, NUMBER]), ErrorKind::BadCase, &[unrooted]);
+        assert_refused(add(&[NUMBER]), ErrorKind::BadCase, &["nothing as argument 1"]);
+        add(&[NUMBER, OBJECT]).unwrap();
+        assert_eq!(vm.call(&code, "send", &[heap.allocate(1, 0), 300]), 301);
+    }
+}
+
+#[test]
+fn a_float_guard_that_misses_leaves_a_live_vector_register_alone() {
+    let scratch = if cfg!(target_arch = "x86_64") { "xmm15" } else { "d31" };
+    let ir = format!(
+        r#"define i64 @f(i64 %n, double %state) {{
+  %pinned = call double asm sideeffect "", "={{{scratch}}},0"(double %state)
+  %r = call PATCHPOINT(i64 1, i32 16, ptr null, i32 1, i64 %n, double %pinned)
+  ret i64 %r
+}}"#
+    );
+    let vm = Vm::new();
+    let options = LoadOptions::new().on_miss(|miss| miss.values().get(0).unwrap().bits());
+    let code = vm.load(&Build::usual().toolkit(&ir), &options);
+    let never = Case::new().then(|it| {
+        let float = it.convert(Term::argument(0), Conversion::IntegerToFloat);
+        let bits = it.convert(float, Conversion::FloatToBits);
+        it.require(bits, Equal, 1);
+        it.give(0);
+    });
+    unsafe { site(&code, 1).add(never) }.unwrap();
+    let (f, arguments) = (code.function("f").unwrap(), [Value::I64(7), Value::F64(2.5)]);
+    let seen = unsafe { vm.mutator.call_typed(&f, &arguments, ValueType::I64) }.unwrap();
+    assert_eq!(f64::from_bits(seen.bits()), 2.5);
 }
 
 #[test]
@@ -209,13 +294,15 @@ fn cases_are_read_back_with_their_labels_and_hits() {
     assert_eq!(feedback(), [(10, Some(1)), (20, Some(2))]);
     assert_eq!(site.cases().unwrap()[1].case, case(2));
     assert_eq!(case(2).to_string(), "require U32 [a0+0] == 0x2\ngive [a0+8]\n");
+    unsafe { site.add(case(2).labelled(21)) }.unwrap();
+    assert_eq!(feedback(), [(10, Some(1)), (21, Some(0))]);
     site.count_hits(false).unwrap();
-    assert_eq!(feedback(), [(10, None), (20, None)]);
+    assert_eq!(feedback(), [(10, None), (21, None)]);
 }
 
 #[test]
 fn cases_share_their_first_guards_and_their_endings() {
-    let types = [stackmap_runtime::ValueType::Reference, stackmap_runtime::ValueType::I64];
+    let types = [ValueType::Reference, ValueType::I64];
     let bytes = |cases: &[Case]| Case::bytes_for(cases, &types, None).unwrap();
     let stores =
         |it: &mut Steps| (0..8).for_each(|index| it.store(OBJECT, 8 * index, Scalar::I64, NUMBER));
@@ -231,4 +318,11 @@ fn cases_share_their_first_guards_and_their_endings() {
         bytes(&[tagged(1 << 40, 1), tagged(1 << 40, 2)]) + 16
             <= bytes(&[tagged(1 << 40, 1), tagged(1 << 41, 2)])
     );
+}
+
+#[test]
+fn sizing_refuses_what_a_site_would() {
+    let wrong = [Case::new().then(|it| it.give(1.5))];
+    let sized = Case::bytes_for(&wrong, &[], Some(ValueType::I64));
+    assert_refused(sized, ErrorKind::BadCase, &["wrong type"]);
 }

@@ -1,7 +1,7 @@
 //! Tries a case at a real site.
 
 use stackmap_examples::{Result, compile, print_instructions};
-use stackmap_runtime::{Case, Code, Function, LoadOptions, Mutator, Runtime};
+use stackmap_runtime::{Case, Code, Function, LoadOptions, Mutator, Options, Runtime};
 
 /// What the miss handler gives, and no case does.
 const MISSED: u64 = 0xdead_0000;
@@ -55,7 +55,7 @@ pub struct Trial<'a> {
 
 impl Sites {
     pub fn new() -> Result<Self> {
-        let runtime = Runtime::new()?;
+        let runtime = Runtime::with_options(Options::new().checked(true))?;
         let ir = IR.replace("REF", "ptr addrspace(1)");
         // SAFETY: the code is that above, and nothing follows what the handler gives.
         let code =

@@ -21,6 +21,8 @@ pub(crate) const INTEGER_RESULT: u16 = 0;
 pub(crate) const SPARE_IN_C_CALLS: u16 = 0;
 /// As bases, `r12` and `r13` make the longest instructions.
 pub(crate) const COSTLIEST_REGISTERS: [u16; 2] = [12, 13];
+/// The register that the floats of a case pass through.
+pub(crate) const FLOAT_SCRATCH: u16 = FIRST_VECTOR + 15;
 pub(crate) const MOST_EXTRA_BYTES_AN_OP: usize = 3;
 pub(super) const NARROW_VECTOR_SLOT: u16 = 16;
 pub(crate) const WIDEST_VECTOR: usize = 64;

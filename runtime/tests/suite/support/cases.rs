@@ -195,7 +195,7 @@ impl Generator<'_> {
             3 => Step::RequireTag(self.integer(), 1 << self.rng.u8(..64), 0),
             4 => {
                 let mut choices = Vec::from_iter((0..self.rng.u8(1..6)).map(|_| self.integer()));
-                choices.push(Input::Reference(self.rng.u64(..4)));
+                choices.push(Input::Reference(number(self.rng)));
                 Step::RequireOneOf(self.integer(), choices)
             }
             5 => Step::Convert(self.float(), Conversion::FloatToInteger),
