@@ -63,8 +63,9 @@ fn operation(
 ) -> stackmap_error_kind {
     entry(|| {
         required!(steps);
-        add(steps)
-            .inspect_err(|error| _ = steps.first_failure.get_or_insert_with(|| error.cause.to_string()))
+        add(steps).inspect_err(|error| {
+            _ = steps.first_failure.get_or_insert_with(|| error.cause.to_string())
+        })
     })
 }
 
