@@ -15,7 +15,7 @@ use crate::options::{Level, Options};
 use crate::passes::lower::Shadows;
 use crate::pipeline::{Pipeline, draft_of};
 use crate::table::{self, Table};
-use crate::{Target, conventions, nesting, parse_ir};
+use crate::{Target, conventions, nesting, parse_ir, quick};
 
 /// The register allocator of level O0 cannot leave a site's values in memory, and fails when they
 /// outnumber the registers. Modules with more than this at one site get the next level's.
@@ -32,6 +32,7 @@ pub struct Compiler {
     features: String,
     machine: Machine,
     machine_above_o0: OnceCell<Machine>,
+    room: nesting::Room,
 }
 
 impl fmt::Debug for Compiler {
@@ -79,8 +80,15 @@ impl Compiler {
         let (cpu, features) = processor(&options)?;
         let machine = machine(options.target, &cpu, &features, options.level_for_codegen())?;
         let passes = options.passes()?;
-        let compiler =
-            Self { options, passes, cpu, features, machine, machine_above_o0: OnceCell::new() };
+        let compiler = Self {
+            options,
+            passes,
+            cpu,
+            features,
+            machine,
+            machine_above_o0: OnceCell::new(),
+            room: nesting::Room::default(),
+        };
         if compiler.options.cpu.as_ref().is_some_and(|name| name != "native") {
             compiler.check_processor()?;
         }
@@ -107,7 +115,24 @@ impl Compiler {
     /// Compiles a module, which is left as it was.
     pub fn compile(&self, module: &Module<'_>) -> Result<Vec<u8>> {
         self.check_target(module)?;
+        if self.options.quick {
+            match self.compile_quickly(module) {
+                // LLVM has the last word on a refusal too, since its optimiser may remove the cause.
+                Err(error) if error.kind() != ErrorKind::CodeGeneration => {}
+                outcome => return outcome,
+            }
+        }
         nesting::with_room(|| self.compile_checked(module))
+    }
+
+    /// Compiles a module with the quick tier alone, whatever [`Options::quick`] says.
+    ///
+    /// What the tier does not cover is an error of kind [`ErrorKind::NeedsLlvm`], which names the
+    /// instruction. The module is left as it was.
+    pub fn compile_quickly(&self, module: &Module<'_>) -> Result<Vec<u8>> {
+        self.check_target(module)?;
+        let Pipeline { options, platform, machine, .. } = self.pipeline();
+        self.room.run(|| quick::compile(module, quick::Settings { options, platform, machine }))
     }
 
     fn compile_checked(&self, module: &Module<'_>) -> Result<Vec<u8>> {

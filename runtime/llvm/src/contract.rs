@@ -131,6 +131,11 @@ impl Class {
         matches!(self, Self::Guard | Self::Poll | Self::Runtime | Self::Patchable | Self::Ordinary)
     }
 
+    /// Whether such a call may lead back into managed code.
+    pub(crate) fn may_reenter(self) -> bool {
+        matches!(self, Self::Ordinary | Self::Patchable | Self::Patchpoint | Self::Runtime)
+    }
+
     /// Whether the ID and size are the first two arguments, and not attributes.
     pub(crate) fn has_header(self) -> bool {
         matches!(self, Self::Stackmap | Self::Patchpoint | Self::Statepoint)

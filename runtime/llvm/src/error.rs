@@ -26,6 +26,8 @@ pub enum ErrorKind {
     MeaningWouldChange,
     /// LLVM reported an error, or made an object that does not match the IR.
     CodeGeneration,
+    /// The quick tier does not cover something in the module. LLVM may well compile it.
+    NeedsLlvm,
 }
 
 /// A refusal. Its message names the function and site, the cause and the remedy.
@@ -56,6 +58,11 @@ impl Error {
 
     pub(crate) fn at_site(self, site: Option<u64>) -> Self {
         Self { site, ..self }
+    }
+
+    pub(crate) fn followed_by(mut self, words: &str) -> Self {
+        self.message += words;
+        self
     }
 
     /// The broad cause.

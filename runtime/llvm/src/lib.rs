@@ -17,6 +17,7 @@ mod options;
 mod parse;
 mod passes;
 mod pipeline;
+mod quick;
 pub mod rewrite;
 mod table;
 mod target;

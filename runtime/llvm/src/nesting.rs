@@ -1,5 +1,8 @@
 //! Keeps deeply nested IR from overflowing the stack. LLVM recurses once for each level.
 
+use std::cell::Cell;
+
+use corosensei::stack::DefaultStack;
 use rustc_hash::FxHashMap;
 
 use crate::error::{Result, refuse};
@@ -11,6 +14,24 @@ const STACK_BYTES: usize = 128 << 20;
 /// Runs `work` on a stack that is large enough, whatever the calling thread has left.
 pub(crate) fn with_room<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, work)
+}
+
+/// The same room, kept from one use to the next. Mapping it takes as long as the quick tier does.
+#[derive(Default)]
+pub(crate) struct Room(Cell<Option<DefaultStack>>);
+
+impl Room {
+    pub(crate) fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(mut stack) = self.0.take().or_else(|| DefaultStack::new(STACK_BYTES).ok()) else {
+            refuse!(
+                TooLarge,
+                "there is no address space for the compiler's stack; raise the limit"
+            );
+        };
+        let result = corosensei::on_stack(&mut stack, work);
+        self.0.set(Some(stack));
+        result
+    }
 }
 
 /// A named type: how deep its own brackets go, and the names inside them.

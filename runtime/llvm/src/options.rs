@@ -44,6 +44,7 @@ pub struct Options {
     pub(crate) stack_checks: bool,
     pub(crate) roots_in_registers: bool,
     pub(crate) verify_roots: bool,
+    pub(crate) quick: bool,
 }
 
 impl Options {
@@ -60,6 +61,7 @@ impl Options {
             stack_checks: false,
             roots_in_registers: false,
             verify_roots: false,
+            quick: false,
         }
     }
 
@@ -122,6 +124,14 @@ impl Options {
     /// collects, or if an integer is an address and no payload.
     pub fn verify_roots(self, verify: bool) -> Self {
         Self { verify_roots: verify, ..self }
+    }
+
+    /// Compiles with the quick tier, and with LLVM only the modules that it does not cover.
+    ///
+    /// The tier takes a small part of LLVM's time, and makes slower code. To learn why a module goes
+    /// to LLVM, or to choose for each module, use [`compile_quickly`](crate::Compiler::compile_quickly).
+    pub fn quick(self, quick: bool) -> Self {
+        Self { quick, ..self }
     }
 
     pub(crate) fn level_for_codegen(&self) -> Level {

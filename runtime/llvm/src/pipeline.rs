@@ -2,6 +2,7 @@
 
 use inkwell::module::Module;
 
+use crate::Target;
 use crate::check::{self, Platform, Stage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Builder, Draft, Function, Layout, Machine, ProcessOptions};
@@ -14,18 +15,25 @@ use crate::passes::{
     undefined,
 };
 use crate::table::{self, Table};
-use crate::{Target, verify};
 
 /// A private copy of a module that passes the verifier.
 pub(crate) fn draft_of<'ctx>(module: &Module<'ctx>) -> Result<Draft<'ctx>> {
     check::verifiable(ir::Module::of(module))?;
-    Draft::copy_of(module).map_err(|complaint| {
-        let error = Error::new(ErrorKind::InvalidIr, format!("the IR is not valid: {complaint}"));
-        match Draft::broken_function(module) {
-            Some(name) => error.in_function(name),
-            None => error,
-        }
-    })
+    Draft::copy_of(module).map_err(|complaint| invalid(module, complaint))
+}
+
+/// Runs LLVM's verifier.
+pub(crate) fn verify(module: &Module<'_>) -> Result<()> {
+    check::verifiable(ir::Module::of(module))?;
+    module.verify().map_err(|complaint| invalid(module, complaint.to_string_lossy().into_owned()))
+}
+
+fn invalid(module: &Module<'_>, complaint: String) -> Error {
+    let error = Error::new(ErrorKind::InvalidIr, format!("the IR is not valid: {complaint}"));
+    match Draft::broken_function(module) {
+        Some(name) => error.in_function(name),
+        None => error,
+    }
 }
 
 fn managed<'m>(module: ir::Module<'m>) -> impl Iterator<Item = Function<'m>> {
@@ -62,7 +70,7 @@ impl Pipeline<'_> {
     pub(crate) fn accept<'ctx>(&self, module: &Module<'ctx>) -> Result<Draft<'ctx>> {
         let mut draft = draft_of(module)?;
         self.machine.adopt(&mut draft);
-        check::layout(ir::Module::of(module), draft.module())?;
+        check::layout(ir::Module::of(module), self.machine)?;
         check::symbols(draft.module())?;
         draft.edit(spelling::functions);
         draft.edit(raise::run)?;
@@ -113,7 +121,7 @@ impl Pipeline<'_> {
             table::scan(draft, self.platform)
         })?;
         if self.options.verify_roots {
-            verify::roots(draft.module(), &table)?;
+            crate::verify::roots(draft.module(), &table)?;
         }
         Ok(table)
     }

@@ -23,6 +23,16 @@ const FLAGS: [&[&str]; 4] = [
 /// Small programs share a module, since starting the compiler costs more than compiling one.
 const BATCH: u64 = 10;
 
+/// With the quick tier, nothing is left to LLVM.
+fn compile<'a>(
+    build: Build,
+    programs: impl IntoIterator<Item = &'a Program>,
+    flags: &[&str],
+) -> Vec<u8> {
+    let ir = module(programs);
+    if build.is_quick { build.quick_only(&ir, flags) } else { build.toolkit_with(&ir, flags) }
+}
+
 /// The awkward things in an object's stack maps, to show that the programs really have them.
 fn features(object: &[u8]) -> HashSet<&'static str> {
     let file = object::File::parse(object).unwrap();
@@ -52,9 +62,9 @@ fn every_root_moves_in_every_shape_of_frame() {
     for build in Build::all() {
         let mut seen = HashSet::new();
         for seed in 0..scale("STRESS_PROGRAMS", 12) {
-            let program = Arc::new(Program::generate(seed, Size::LARGE));
+            let program = Arc::new(Program::generate(seed, Size::LARGE.suited_to(build)));
             let flags = FLAGS[seed as usize % FLAGS.len()];
-            let object = build.toolkit_with(&module([&*program]), flags);
+            let object = compile(build, [&*program], flags);
             let (expected, actual) =
                 (run(&program, None, plan), run(&program, Some(&object), plan));
             assert_eq!(
@@ -65,10 +75,13 @@ fn every_root_moves_in_every_shape_of_frame() {
             assert!(actual.roots_seen > 0 && actual.deopts.is_empty());
             seen.extend(features(&object));
         }
-        let optimised = (build.level > 0).then_some("in a register");
-        for feature in
-            ["GC alloca", "derived", "vector", "base pointer"].into_iter().chain(optimised)
-        {
+        let expected: &[_] = match (build.is_quick, build.level) {
+            // It keeps a derived pointer as a base and a distance, and every root in the frame.
+            (true, _) => &["GC alloca"],
+            (_, 0) => &["GC alloca", "derived", "vector", "base pointer"],
+            _ => &["GC alloca", "derived", "vector", "base pointer", "in a register"],
+        };
+        for feature in expected {
             assert!(seen.contains(feature), "{build:?} never produced: {feature}");
         }
     }
@@ -77,7 +90,8 @@ fn every_root_moves_in_every_shape_of_frame() {
 /// Goes through every combination of compiler, level and flags as `batch` counts up.
 fn configuration(batch: u64) -> (Build, Vec<&'static str>) {
     let builds = Build::all();
-    let llvm = builds[batch as usize * 2 % builds.len()].llvm;
+    let per_version = if builds[0].is_quick { 1 } else { 2 };
+    let build = builds[batch as usize * per_version % builds.len()];
     let level = (batch / 2 % 4) as u32;
     // Under emulation, the compiler's own processor is not the one that runs the code.
     let cpu = if cfg!(target_arch = "x86_64") { "--cpu=native" } else { "--cpu=neoverse-n1" };
@@ -86,7 +100,7 @@ fn configuration(batch: u64) -> (Build, Vec<&'static str>) {
     let mut flags = vec!["--verify-roots"];
     flags
         .extend((0..).zip(choices).filter(|(bit, _)| chosen >> bit & 1 == 1).map(|(_, flag)| flag));
-    (Build { llvm, level }, flags)
+    (Build { level, ..build }, flags)
 }
 
 #[test]
@@ -95,11 +109,12 @@ fn an_object_survives_however_it_is_carried_across_a_collection() {
     let first_batch = scale("STRESS_FIRST_SEED", 0) / BATCH;
     let mut combinations = HashSet::new();
     for batch in first_batch..first_batch + scale("STRESS_SMALL_PROGRAMS", 320) / BATCH {
-        let seeds = batch * BATCH..(batch + 1) * BATCH;
-        let programs: Vec<_> =
-            seeds.map(|seed| Arc::new(Program::generate(seed, Size::SMALL))).collect();
         let (build, flags) = configuration(batch);
-        let object = build.toolkit_with(&module(programs.iter().map(|each| &**each)), &flags);
+        let seeds = batch * BATCH..(batch + 1) * BATCH;
+        let programs: Vec<_> = seeds
+            .map(|seed| Arc::new(Program::generate(seed, Size::SMALL.suited_to(build))))
+            .collect();
+        let object = compile(build, programs.iter().map(|each| &**each), &flags);
         for program in &programs {
             let carries: Vec<_> = program.carries().collect();
             // With `--nocapture`, this also names a program that crashes.
@@ -112,13 +127,14 @@ fn an_object_survives_however_it_is_carried_across_a_collection() {
             combinations.extend(kinds);
         }
     }
-    assert!(combinations.len() >= 70, "only {} pairs of form and route", combinations.len());
+    let least = if Build::usual().is_quick { 44 } else { 70 };
+    assert!(combinations.len() >= least, "only {} pairs of form and route", combinations.len());
 }
 
 #[test]
 fn skipping_one_root_is_noticed() {
-    let program = Arc::new(Program::generate(0, Size::LARGE));
-    let object = Build::usual().toolkit(&module([&*program]));
+    let program = Arc::new(Program::generate(0, Size::LARGE.suited_to(Build::usual())));
+    let object = compile(Build::usual(), [&*program], &[]);
     let expected = run(&program, None, Plan::default()).result;
     for skipped in 0..4 {
         let plan = Plan { collects: true, skipped_root: Some(skipped), fails_at: 0 };
@@ -132,9 +148,8 @@ fn deoptimize_at_each_step(size: Size, seeds: Range<u64>) -> HashMap<DeoptReason
     let mut reasons = HashMap::new();
     for build in Build::all() {
         for seed in seeds.clone() {
-            let program = Arc::new(Program::generate(seed, size));
-            let object =
-                build.toolkit_with(&module([&*program]), FLAGS[seed as usize % FLAGS.len()]);
+            let program = Arc::new(Program::generate(seed, size.suited_to(build)));
+            let object = compile(build, [&*program], FLAGS[seed as usize % FLAGS.len()]);
             for fails_at in 0..=run(&program, None, Plan::default()).steps {
                 let expected = run(&program, None, Plan { fails_at, ..Plan::default() }).result;
                 for collects in [false, true] {
@@ -167,12 +182,14 @@ fn deoptimizing_at_each_point_in_turn_matches_the_interpreter() {
     let reasons = deoptimize_at_each_step(Size::LARGE, 100..100 + scale("STRESS_PROGRAMS", 4));
     let all = [DeoptReason::Guard, DeoptReason::InvalidationPoint, DeoptReason::Return];
     assert_eq!(HashSet::from_iter(reasons.keys().copied()), HashSet::from(all));
-    assert!(reasons.values().any(|&frames| frames > 1), "nothing was inlined");
+    let has_inlined = reasons.values().any(|&frames| frames > 1);
+    assert_eq!(has_inlined, !Build::usual().is_quick, "only LLVM inlines");
 }
 
 #[test]
 fn throws_cleanups_and_yields_match_the_interpreter() {
     let reasons = deoptimize_at_each_step(Size::CONTROL, 0..scale("STRESS_CONTROL_PROGRAMS", 24));
     assert_eq!(reasons.len(), 4, "{reasons:?}");
-    assert!(reasons[&DeoptReason::Throw] > 1, "no throw met an inlined frame");
+    let has_inlined = reasons[&DeoptReason::Throw] > 1;
+    assert_eq!(has_inlined, !Build::usual().is_quick, "a throw meets a frame that LLVM inlined");
 }

@@ -28,6 +28,7 @@ mod random_cases;
 mod references;
 mod repairs;
 mod roots;
+mod scalars;
 mod sites;
 mod soak;
 mod stack_checks;

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Parser;
 use stackmap_llvm::inkwell::context::Context;
+use stackmap_llvm::inkwell::module::Module;
 use stackmap_llvm::inkwell::support::error_handling::install_fatal_error_handler;
 use stackmap_llvm::{Compiler, Level, Options, Target, parse_bitcode};
 
@@ -53,6 +54,15 @@ struct Arguments {
     /// Refuse the module if anything derived from a reference could go stale
     #[arg(long)]
     verify_roots: bool,
+    /// Compile much sooner to slower code, with LLVM only if the quick tier does not cover the module
+    #[arg(long)]
+    quick: bool,
+    /// Compile with the quick tier, and refuse what it does not cover
+    #[arg(long)]
+    quick_only: bool,
+    /// With --quick, say why a module goes to LLVM
+    #[arg(long, requires = "quick")]
+    explain: bool,
 }
 
 fn level(digit: &str) -> Result<Level, &'static str> {
@@ -135,19 +145,37 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
         .stack_checks(arguments.stack_checks)
         .omit_frame_pointers(arguments.omit_frame_pointers)
         .roots_in_registers(arguments.roots_in_registers)
-        .verify_roots(arguments.verify_roots);
+        .verify_roots(arguments.verify_roots)
+        .quick(arguments.quick);
     if let Some(cpu) = &arguments.cpu {
         options = options.cpu(cpu);
     }
     if let Some(passes) = &arguments.passes {
         options = options.pipeline(passes);
     }
-    let object = Compiler::new(options)?.compile(&module)?;
+    let object = compile(&Compiler::new(options)?, &module, arguments)?;
     if let Some(output) = arguments.output.as_ref().filter(|_| !arguments.check) {
         write(output, &object)
             .map_err(|error| format!("cannot write {}: {error}", output.display()))?;
     }
     Ok(())
+}
+
+fn compile(
+    compiler: &Compiler,
+    module: &Module<'_>,
+    arguments: &Arguments,
+) -> Result<Vec<u8>, stackmap_llvm::Error> {
+    if arguments.quick_only {
+        return compiler.compile_quickly(module);
+    }
+    if arguments.explain {
+        match compiler.compile_quickly(module) {
+            Ok(object) => return Ok(object),
+            Err(reason) => eprintln!("note: {reason}"),
+        }
+    }
+    compiler.compile(module)
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {

@@ -1,19 +1,27 @@
 //! Checks that the runtime can walk a function's frame, and deoptimize it if it has state.
 
 use crate::Target;
-use crate::contract::{COLLECTOR, Class, LEAF, asks_for_statepoint, has_state};
+use crate::contract::{COLLECTOR, COLLECTOR_ALIAS, Class, LEAF, asks_for_statepoint, has_state};
 use crate::conventions;
 use crate::error::{Result, refuse};
 use crate::ir::{Call, Function, Key, Opcode, Shape};
 use crate::values::{Registers, any_field, holds_references};
 
-pub(super) fn check(function: Function<'_>, calls: &[Call<'_>], target: Target) -> Result<()> {
+pub(crate) fn check(
+    function: Function<'_>,
+    calls: &[Call<'_>],
+    has_collector: bool,
+    target: Target,
+) -> Result<()> {
     let collector = function.collector();
-    if let Some(name) = collector.as_ref().filter(|name| name.as_bytes() != COLLECTOR.to_bytes()) {
+    if let Some(name) = collector
+        .as_ref()
+        .filter(|name| name.as_bytes() != COLLECTOR.to_bytes() && *name != COLLECTOR_ALIAS)
+    {
         refuse!(InvalidIr, "the collector \"{name}\" is not supported; write gc {COLLECTOR:?}");
     }
     refuse_scalable_vectors(function)?;
-    if collector.is_some() || calls.iter().any(|&call| Class::of(call).has_header()) {
+    if has_collector || calls.iter().any(|&call| Class::of(call).has_header()) {
         check_frame(function)?;
     }
     if function.attributes().has(LEAF) && calls.iter().any(|&call| asks_for_statepoint(call)) {

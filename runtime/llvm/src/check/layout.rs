@@ -3,22 +3,21 @@
 use rustc_hash::FxHashSet;
 
 use crate::error::{Result, refuse};
-use crate::ir::{Layout, Module, Shape, Type, Value};
+use crate::ir::{Layout, Machine, Module, Shape, Type, Value};
 
-/// `draft` is a copy of `original` that has the target's layout. Only what the original's layout
-/// states is compared, and only for the types that the module keeps in memory.
-pub(crate) fn layout(original: Module<'_>, draft: Module<'_>) -> Result<()> {
-    let stated = original.layout_text();
-    if stated.is_empty() || draft.layout_text().to_bytes().starts_with(stated.to_bytes()) {
+/// Only what the module's layout states is compared, and only for the types that it keeps in memory.
+pub(crate) fn layout(module: Module<'_>, machine: &Machine) -> Result<()> {
+    let stated = module.layout_text();
+    if stated.is_empty() || machine.layout_text().to_bytes().starts_with(stated.to_bytes()) {
         return Ok(());
     }
     const REMEDY: &str = "remove `target datalayout`, or use the target's";
-    let wanted = Layout::overridden(draft, original);
-    let actual = Layout::of(draft);
+    let wanted = Layout::overridden(machine, module);
+    let actual = Layout::of_machine(machine);
     if !wanted.is_little_endian() {
         refuse!(InvalidIr, "the module's data layout is big-endian; {REMEDY}");
     }
-    let mut pending = types_in_memory(draft);
+    let mut pending = types_in_memory(module);
     let mut seen = FxHashSet::default();
     while let Some(ty) = pending.pop() {
         if !seen.insert(ty) {

@@ -4,9 +4,9 @@
 //! hazard into a function that has the collector.
 
 pub(crate) mod conventions;
-mod function;
+pub(crate) mod function;
 mod layout;
-mod references;
+pub(crate) mod references;
 pub(crate) mod site;
 mod startup;
 mod symbols;
@@ -25,6 +25,8 @@ use crate::values::Registers;
 pub(crate) enum Stage {
     Input,
     Optimised,
+    /// Both at once, since the quick tier optimises nothing.
+    Only,
 }
 
 /// What code is being compiled for.
@@ -64,7 +66,7 @@ fn check_whole<'m>(
     target: Target,
     stage: Stage,
 ) -> Result<()> {
-    function::check(function, calls, target)?;
+    function::check(function, calls, function.collector().is_some(), target)?;
     references::check(function, calls)?;
     // The optimiser may well remove whatever these would refuse.
     if stage == Stage::Optimised {

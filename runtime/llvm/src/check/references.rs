@@ -11,14 +11,15 @@ use crate::passes::raw::is_raw_cast;
 use crate::values::{REFERENCE_SPACE, holds_references, is_reference};
 
 pub(super) fn check(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
-    if function.collector().is_some() {
+    let has_collector = function.collector().is_some();
+    if has_collector {
         check_types(function)?;
         check_state(function, calls)?;
     }
-    check_patchpoints(function, calls)
+    check_patchpoints(function, calls, has_collector)
 }
 
-fn check_types(function: Function<'_>) -> Result<()> {
+pub(crate) fn check_types(function: Function<'_>) -> Result<()> {
     for index in 0..function.parameters().count() {
         let copied = function.attributes().of_parameter(index).ty(Key::Known("byval"));
         if copied.is_some_and(holds_references) {
@@ -57,19 +58,30 @@ fn check_state(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
         let state = call.bundle(contract::DEOPT).unwrap_or_default();
         let is_derived = |value: &Value<'_>| is_reference(value.ty()) && derived.contains(value);
         if let Some(index) = state.iter().position(is_derived) {
-            let message = format!(
-                "value {index} of its state is a derived pointer, which the runtime cannot root \
-                 while it deoptimizes; pass the base and the offset"
-            );
-            return Err(untracked_at(call, message));
+            return Err(derived_in_state(index).at_site(contract::site_id(call)));
         }
     }
     Ok(())
 }
 
+pub(crate) fn derived_in_state(index: usize) -> Error {
+    let message = format!(
+        "value {index} of its state is a derived pointer, which the runtime cannot root while it \
+         deoptimizes; pass the base and the offset"
+    );
+    Error::new(ErrorKind::UntrackedReference, message)
+}
+
+pub(crate) fn reference_across_patchpoint() -> Error {
+    let message = "a reference is live across this patchpoint, and would not be relocated if its \
+        call collected; use a collecting site, or mark the patchpoint \"gc-leaf-function\" if it \
+        never collects";
+    Error::new(ErrorKind::UntrackedReference, message)
+}
+
 /// An `anyregcc` patchpoint without a target only runs what the runtime puts there, and the runtime
 /// does not collect from it. Any other makes a call, which is trusted only if it is marked a leaf.
-fn may_collect(call: Call<'_>) -> bool {
+pub(crate) fn may_collect(call: Call<'_>) -> bool {
     if Class::of(call) != Class::Patchpoint || call.attributes().has(contract::LEAF) {
         return false;
     }
@@ -83,21 +95,22 @@ fn untracked_at(call: Call<'_>, message: impl Into<String>) -> Error {
     Error::new(ErrorKind::UntrackedReference, message).at_site(contract::site_id(call))
 }
 
-fn check_patchpoints(function: Function<'_>, calls: &[Call<'_>]) -> Result<()> {
+pub(crate) fn check_patchpoints(
+    function: Function<'_>,
+    calls: &[Call<'_>],
+    has_collector: bool,
+) -> Result<()> {
     if !calls.iter().any(|&call| may_collect(call)) {
         return Ok(());
     }
     // Without the collector, nothing takes an aggregate apart or expects it to be updated.
-    let is_tracked = if function.collector().is_some() { holds_references } else { is_reference };
+    let is_tracked = if has_collector { holds_references } else { is_reference };
     let references = values(function).filter(|value| is_tracked(value.ty())).collect();
     match Liveness::of(function, references).crossings(may_collect).each.first() {
         None => Ok(()),
-        Some(crossing) => Err(untracked_at(
-            crossing.call,
-            "a reference is live across this patchpoint, and would not be relocated if its call \
-             collected; use a collecting site, or mark the patchpoint \"gc-leaf-function\" if it \
-             never collects",
-        )),
+        Some(crossing) => {
+            Err(reference_across_patchpoint().at_site(contract::site_id(crossing.call)))
+        }
     }
 }
 

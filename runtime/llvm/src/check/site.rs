@@ -20,6 +20,7 @@ const FOREIGN_INTRINSICS: [(&str, &str); 6] = [
     ("llvm.vscale", "use fixed-width vectors"),
 ];
 
+#[derive(Clone, Copy)]
 pub(crate) struct Rules {
     pub(crate) target: Target,
     pub(crate) registers: Registers,
@@ -129,7 +130,7 @@ impl Rules {
     /// Only a site that the runtime can arm ever gives a result. A dead one does no harm.
     fn check_room_for_result(&self, size: u32) -> Result<()> {
         let needed = capacity::minimum(self.target);
-        if size < needed && self.stage == Stage::Optimised {
+        if size < needed && self.stage != Stage::Input {
             refuse!(
                 InvalidSite,
                 "it reserves {size} bytes, but the runtime needs {needed} to give it a result; \
@@ -217,7 +218,7 @@ impl Rules {
         if only_live_values {
             return Ok(());
         }
-        let is_framed = self.stage == Stage::Input && frames::has_header(&state);
+        let is_framed = self.stage != Stage::Optimised && frames::has_header(&state);
         if is_framed && frames::starts(&state).is_none() {
             refuse!(
                 InvalidSite,
@@ -239,7 +240,8 @@ impl Rules {
 
 /// LLVM silently ignores these attributes when it cannot parse them.
 fn check_numbers(call: Call<'_>) -> Result<()> {
-    for key @ (Key::Text(name) | Key::Known(name)) in [contract::ID, contract::PATCH_BYTES] {
+    for key in [contract::ID, contract::PATCH_BYTES] {
+        let name = key.name();
         if let Some(text) = call.attributes().text(key)
             && contract::number_in(call, key).is_none()
         {

@@ -3,6 +3,7 @@
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMAttributeRef;
 use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex};
+use smallvec::{SmallVec, smallvec};
 
 use super::{Type, Value, borrow_bytes};
 
@@ -13,6 +14,23 @@ pub(crate) enum Key {
     Known(&'static str),
     /// One that IR writes in quotes.
     Text(&'static str),
+}
+
+impl Key {
+    pub(crate) fn name(self) -> &'static str {
+        let (Self::Known(name) | Self::Text(name)) = self;
+        name
+    }
+}
+
+/// Keys, each with LLVM's number for it or zero.
+pub(crate) struct Keys(Vec<(Key, u32)>);
+
+impl Keys {
+    pub(crate) fn new(keys: impl IntoIterator<Item = Key>) -> Self {
+        let kind = |key| if let Key::Known(name) = key { kind_named(name) } else { 0 };
+        Self(keys.into_iter().map(|key| (key, kind(key))).collect())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -78,10 +96,10 @@ impl<'m> Attributes<'m> {
         unsafe { count(self.owner.0, self.index) as usize }
     }
 
-    fn all(self) -> Vec<LLVMAttributeRef> {
+    fn all(self) -> SmallVec<[LLVMAttributeRef; 8]> {
         let read =
             if self.of_function { LLVMGetAttributesAtIndex } else { LLVMGetCallSiteAttributes };
-        let mut all = vec![std::ptr::null_mut(); self.count()];
+        let mut all = smallvec![std::ptr::null_mut(); self.count()];
         // SAFETY: the accessor suits the owner, and the buffer has room for the count LLVM gave.
         unsafe { read(self.owner.0, self.index, all.as_mut_ptr()) };
         all
@@ -91,6 +109,38 @@ impl<'m> Attributes<'m> {
         let add = if self.of_function { LLVMAddAttributeAtIndex } else { LLVMAddCallSiteAttribute };
         // SAFETY: the accessor suits the owner, and attributes live as long as their context.
         unsafe { add(self.owner.0, self.index, attribute) }
+    }
+
+    /// The first of `keys` that it has. With many keys, this is quicker than asking for each.
+    pub(crate) fn any_of(self, keys: &Keys) -> Option<Key> {
+        self.among(keys).next()
+    }
+
+    /// Those of `keys` that it has.
+    pub(crate) fn among(self, keys: &Keys) -> impl Iterator<Item = Key> {
+        self.all().into_iter().filter_map(|attribute| {
+            let mut length = 0;
+            // SAFETY: the attribute is live, and is asked only for the kind of name that it has.
+            unsafe {
+                if LLVMIsStringAttribute(attribute) == 0 {
+                    let kind = LLVMGetEnumAttributeKind(attribute);
+                    return keys.0.iter().find(|key| key.1 == kind).map(|key| key.0);
+                }
+                let start = LLVMGetStringAttributeKind(attribute, &mut length);
+                let name = borrow_bytes(start, length as usize);
+                let mut keys = keys.0.iter().map(|key| key.0);
+                keys.find(|key| matches!(key, Key::Text(text) if text.as_bytes() == name))
+            }
+        })
+    }
+
+    /// The number in an attribute such as `align`.
+    pub(crate) fn number(self, key: Key) -> Option<u64> {
+        let attribute = self.find(key)?;
+        // SAFETY: the attribute is live, and its number is read only if it is of a kind with one.
+        unsafe {
+            (LLVMIsEnumAttribute(attribute) != 0).then(|| LLVMGetEnumAttributeValue(attribute))
+        }
     }
 
     pub(crate) fn is_empty(self) -> bool {
@@ -139,7 +189,7 @@ impl<'m> Attributes<'m> {
     }
 
     pub(crate) fn set_text(self, key: Key, value: &str) {
-        let (Key::Known(name) | Key::Text(name)) = key;
+        let name = key.name();
         // SAFETY: the context is live, and LLVM copies both strings.
         self.insert(unsafe {
             LLVMCreateStringAttribute(

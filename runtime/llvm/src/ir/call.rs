@@ -47,10 +47,13 @@ impl<'m> Call<'m> {
         Type::new(unsafe { LLVMGetCalledFunctionType(self.raw()) })
     }
 
-    pub(crate) fn arguments(self) -> Vec<Value<'m>> {
+    pub(crate) fn argument_count(self) -> usize {
         // SAFETY: this is a live call or invoke.
-        let count = unsafe { LLVMGetNumArgOperands(self.raw()) };
-        self.operands().take(count as usize).collect()
+        unsafe { LLVMGetNumArgOperands(self.raw()) as usize }
+    }
+
+    pub(crate) fn arguments(self) -> Vec<Value<'m>> {
+        self.operands().take(self.argument_count()).collect()
     }
 
     pub(crate) fn attributes(self) -> Attributes<'m> {

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use inkwell::llvm_sys::core::LLVMGetDataLayoutStr;
 use inkwell::llvm_sys::target::*;
 
-use super::{Instruction, Module, Shape, Type};
+use super::{Instruction, Machine, Module, Shape, Type};
 
 /// A parsed data layout.
 pub(crate) struct Layout(LLVMTargetDataRef);
@@ -26,7 +26,7 @@ impl Module<'_> {
 }
 
 impl Layout {
-    /// LLVM ends the process if it cannot parse the text, so callers take it from modules.
+    /// LLVM ends the process if it cannot parse the text, so callers take it from LLVM.
     fn parse(text: &CStr) -> Self {
         // SAFETY: the text is a C string, which LLVM copies.
         Self(unsafe { LLVMCreateTargetData(text.as_ptr()) })
@@ -36,9 +36,13 @@ impl Layout {
         Self::parse(&module.layout_text())
     }
 
-    /// The layout of `module`, with whatever that of `other` says in place of its own.
-    pub(crate) fn overridden(module: Module<'_>, other: Module<'_>) -> Self {
-        let mut text = module.layout_text().into_bytes();
+    pub(crate) fn of_machine(machine: &Machine) -> Self {
+        Self::parse(machine.layout_text())
+    }
+
+    /// The machine's layout, with whatever that of `other` says in place of its own.
+    pub(crate) fn overridden(machine: &Machine, other: Module<'_>) -> Self {
+        let mut text = machine.layout_text().to_bytes().to_vec();
         if !other.layout_text().is_empty() {
             text.push(b'-');
             text.extend(other.layout_text().into_bytes());
@@ -55,6 +59,12 @@ impl Layout {
     pub(crate) fn size_of(&self, ty: Type<'_>) -> Option<u64> {
         // SAFETY: both are live, and the size is asked only of a type that has one.
         ty.is_sized().then(|| unsafe { LLVMABISizeOfType(self.0, ty.0) })
+    }
+
+    /// The least alignment of a type that has a fixed size.
+    pub(crate) fn alignment_of(&self, ty: Type<'_>) -> Option<u32> {
+        // SAFETY: both are live, and the alignment is asked only of a type that has a size.
+        ty.is_sized().then(|| unsafe { LLVMABIAlignmentOfType(self.0, ty.0) })
     }
 
     /// Where a member of a struct or array starts.

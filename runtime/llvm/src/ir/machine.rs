@@ -134,6 +134,10 @@ impl Machine {
         Some(Self { inner, layout_for_passes })
     }
 
+    pub(crate) fn layout_text(&self) -> &CStr {
+        &self.layout_for_passes
+    }
+
     /// Gives the draft this machine's triple and data layout.
     pub(crate) fn adopt(&self, draft: &mut Draft<'_>) {
         draft.module.set_triple(&self.inner.get_triple());

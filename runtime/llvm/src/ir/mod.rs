@@ -17,18 +17,23 @@ mod inspect;
 mod layout;
 mod machine;
 mod module;
+mod operation;
+mod symbol;
 mod types;
 mod value;
 
-pub(crate) use attributes::{Attributes, Key};
+pub(crate) use attributes::{Attributes, Key, Keys};
 pub(crate) use build::{Builder, CallPlan};
 pub(crate) use call::Call;
 pub(crate) use draft::Draft;
 pub(crate) use global::{Function, Global};
-pub(crate) use inkwell::llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode};
+pub(crate) use inkwell::llvm_sys::{
+    LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMVisibility as Visibility,
+};
 pub(crate) use layout::Layout;
 pub(crate) use machine::{Machine, ProcessOptions};
 pub(crate) use module::{Module, parse};
+pub(crate) use operation::{FloatPredicate, IntPredicate, Operation, Ordering, Update};
 pub(crate) use types::{Shape, Type};
 pub(crate) use value::{Block, Instruction, Value};
 

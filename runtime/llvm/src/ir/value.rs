@@ -304,11 +304,6 @@ impl<'m> Block<'m> {
     }
 
     pub(crate) fn successors(self) -> Vec<Self> {
-        let Some(last) = self.terminator() else { return Vec::new() };
-        // SAFETY: `last` is a live terminator, and the indices are below its count.
-        unsafe {
-            let successor = |index| Self::new(LLVMGetSuccessor(last.raw(), index));
-            (0..LLVMGetNumSuccessors(last.raw())).map(successor).collect()
-        }
+        self.terminator().into_iter().flat_map(Instruction::successors).collect()
     }
 }

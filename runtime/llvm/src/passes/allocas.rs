@@ -13,7 +13,7 @@ use crate::values::{REFERENCE_SPACE, WORD, any_field, holds_references, is_refer
 /// More roots than this become one array, since every statepoint lists each of them.
 const MAX_SEPARATE_ROOTS: usize = 16;
 /// 8 MiB, the usual size of a whole stack.
-const MAX_WORDS: u64 = 1 << 20;
+pub(crate) const MAX_WORDS: u64 = 1 << 20;
 
 /// An alloca that every statepoint of its function lists.
 #[derive(Clone, Copy)]

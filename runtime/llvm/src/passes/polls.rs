@@ -27,12 +27,12 @@ pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>) {
     }
 }
 
-fn has_poll(block: Block<'_>) -> bool {
+pub(crate) fn has_poll(block: Block<'_>) -> bool {
     block.instructions().any(|each| each.as_call().is_some_and(|c| Class::of(c) == Class::Poll))
 }
 
 /// Where polls are needed so that every cycle has one.
-pub(super) fn latches_without_polls<'m>(function: Function<'m>) -> Vec<Block<'m>> {
+pub(crate) fn latches_without_polls<'m>(function: Function<'m>) -> Vec<Block<'m>> {
     let mut latches = latches(function);
     if function.attributes().has(contract::LEAF) {
         latches.clear();
@@ -117,13 +117,18 @@ fn mark_unguarded<'m>(function: Function<'m>, polls: &[Call<'m>]) {
     if stateless.peek().is_none() {
         return;
     }
-    let points =
-        function.calls().into_iter().filter(|&call| Class::of(call) == Class::InvalidationPoint);
-    let guarded = FxHashSet::from_iter(points.map(|point| point.block()));
-    let unguarded = blocks_in_cycles(function, |block| guarded.contains(&block));
+    let unguarded = unguarded_blocks(function);
     for poll in stateless.filter(|poll| unguarded.contains(&poll.block())) {
         poll.attributes().add(private::UNGUARDED);
     }
+}
+
+/// Those that are on a cycle which has no invalidation point.
+pub(crate) fn unguarded_blocks<'m>(function: Function<'m>) -> FxHashSet<Block<'m>> {
+    let points =
+        function.calls().into_iter().filter(|&call| Class::of(call) == Class::InvalidationPoint);
+    let guarded = FxHashSet::from_iter(points.map(|point| point.block()));
+    blocks_in_cycles(function, |block| guarded.contains(&block))
 }
 
 /// Weak, so that linked modules share one; hidden, so that a poll is one pc-relative load.

@@ -57,14 +57,16 @@ fn drop_bundles<'m>(draft: &'m Draft<'_>, mut call: Call<'m>) -> Call<'m> {
         mark_transition(call);
     }
     // Its library function never collects here, so nothing could read the state.
-    let is_atomic_copy = ["llvm.memcpy.element.", "llvm.memmove.element.", "llvm.memset.element."]
-        .iter()
-        .any(|prefix| call.callee().name_starts_with(prefix));
-    if is_atomic_copy && call.bundle(contract::DEOPT).is_some() {
+    if is_atomic_copy(call) && call.bundle(contract::DEOPT).is_some() {
         call = draft.remove_bundle(call, contract::DEOPT);
         call.attributes().remove(contract::ID);
     }
     call
+}
+
+pub(crate) fn is_atomic_copy(call: Call<'_>) -> bool {
+    let prefixes = ["llvm.memcpy.element.", "llvm.memmove.element.", "llvm.memset.element."];
+    prefixes.iter().any(|prefix| call.callee().name_starts_with(prefix))
 }
 
 /// A GC transition is a call to native code that may collect, which is what a runtime call is.

@@ -19,10 +19,7 @@ pub(crate) fn keep_recursion(function: Function<'_>) {
 }
 
 pub(crate) fn place<'m>(module: Module<'m>, function: Function<'m>, target: Target) {
-    let may_reenter = |class| {
-        matches!(class, Class::Ordinary | Class::Patchable | Class::Patchpoint | Class::Runtime)
-    };
-    let may_recurse = function.calls().into_iter().map(Class::of).any(may_reenter);
+    let may_recurse = function.calls().into_iter().map(Class::of).any(Class::may_reenter);
     if !may_recurse || function.attributes().has(contract::LEAF) {
         return;
     }

@@ -1,9 +1,11 @@
 //! Builds the site table, whose format is in docs/site-table.md.
 
 mod note;
+mod numbering;
 mod scan;
 
-pub(crate) use note::attach;
+pub(crate) use note::{Note, attach};
+pub(crate) use numbering::Numbering;
 pub(crate) use scan::scan;
 
 use std::collections::BTreeMap;
@@ -15,18 +17,40 @@ use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
 pub(crate) struct Entry {
     pub(crate) id: u64,
     pub(crate) size: u32,
-    target: Option<u32>,
+    pub(crate) target: Option<u32>,
     pub(crate) kind: SiteKind,
-    role: Role,
+    pub(crate) role: Role,
     pub(crate) convention: Convention,
-    has_state: bool,
-    catches: bool,
-    defers_interrupts: bool,
+    pub(crate) has_state: bool,
+    pub(crate) catches: bool,
+    pub(crate) defers_interrupts: bool,
     pub(crate) result: Option<ValueType>,
     pub(crate) arguments: Vec<ValueType>,
     pub(crate) values: Vec<ValueType>,
     pub(crate) allocas: Vec<u32>,
-    name: String,
+    pub(crate) name: String,
+}
+
+impl Entry {
+    /// Of a site that has no bytes, arguments, values or result.
+    pub(crate) fn new(id: u64, kind: SiteKind, role: Role) -> Self {
+        Self {
+            id,
+            size: 0,
+            target: None,
+            kind,
+            role,
+            convention: Convention::C,
+            has_state: false,
+            catches: false,
+            defers_interrupts: false,
+            result: None,
+            arguments: Vec::new(),
+            values: Vec::new(),
+            allocas: Vec::new(),
+            name: String::new(),
+        }
+    }
 }
 
 #[derive(Default)]

@@ -1,4 +1,7 @@
-//! Writes the table into the module as an ELF note.
+//! Writes the table as an ELF note, and puts that into the module.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
 
 use stackmap_parser::sites::{
     NOTE_OWNER, NOTE_TYPE, POLL_WORD, Role, SECTION_NAME, STACK_CHECK, THROW,
@@ -9,18 +12,47 @@ use crate::contract::{STACK_MAPS, private};
 use crate::ir::{Global, Linkage, Module};
 use crate::passes::polls;
 
-const ALIGNMENT: usize = 4;
 /// The version and the count of entries. The distances follow.
 const HEADER_START: usize = 8;
 
-/// The oldest version that can say all that the table does, so that older runtimes load it if they can.
-fn version_for(table: &Table) -> u16 {
-    let is_new = |entry: &Entry| {
-        let is_built_in =
-            entry.role == Role::RuntimeCall && [THROW, STACK_CHECK].contains(&&*entry.name);
-        entry.catches || entry.defers_interrupts || is_built_in
-    };
-    if table.entries.values().any(is_new) { 2 } else { 1 }
+/// The note's bytes. Between its two parts go the distances to what it points at.
+pub(crate) struct Note {
+    pub(crate) head: Vec<u8>,
+    /// How many of these it has room for: the stack maps, the targets, the poll word and the stack
+    /// limit.
+    pub(crate) distance_count: usize,
+    pub(crate) entries: Vec<u8>,
+}
+
+/// It is the oldest version that can say everything, so that older runtimes load it if they can.
+fn needs_version_2(entry: &Entry) -> bool {
+    let is_built_in =
+        entry.role == Role::RuntimeCall && [THROW, STACK_CHECK].contains(&&*entry.name);
+    entry.catches || entry.defers_interrupts || is_built_in
+}
+
+impl Note {
+    pub(crate) const ALIGNMENT: usize = 4;
+
+    pub(crate) fn of(table: &BTreeMap<u64, impl Borrow<Entry>>) -> Self {
+        let is_new = table.values().any(|entry| needs_version_2(entry.borrow()));
+        let (version, distance_count) = if is_new { (2_u32, 4) } else { (1, 3) };
+        let mut entries = Vec::with_capacity(48 * table.len());
+        for (&record_id, entry) in table {
+            encode(record_id, entry.borrow(), &mut entries);
+        }
+        let size = HEADER_START + 4 * distance_count + entries.len();
+        let mut head = Vec::new();
+        for field in [NOTE_OWNER.len() + 1, size, NOTE_TYPE as usize] {
+            head.extend((field as u32).to_le_bytes());
+        }
+        head.extend(NOTE_OWNER.bytes().chain([0]));
+        pad(&mut head);
+        head.extend(version.to_le_bytes());
+        head.extend((table.len() as u32).to_le_bytes());
+        pad(&mut entries);
+        Self { head, distance_count, entries }
+    }
 }
 
 /// `has_records` says whether LLVM will emit a stack-map table to point at.
@@ -32,26 +64,10 @@ pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
     }
     let poll_word = module.variable(POLL_WORD).map(|_| polls::define_word(module));
 
-    let version = version_for(table);
-    let mut pointed_at = vec![stack_maps, targets, poll_word];
-    if version >= 2 {
-        pointed_at.push(module.variable(private::STACK_LIMIT));
-    }
-    let header_size = HEADER_START + 4 * pointed_at.len();
-
-    let mut entries = Vec::new();
-    for (&record_id, entry) in &table.entries {
-        encode(record_id, entry, &mut entries);
-    }
-    let mut head = Vec::new();
-    for field in [NOTE_OWNER.len() + 1, header_size + entries.len(), NOTE_TYPE as usize] {
-        head.extend((field as u32).to_le_bytes());
-    }
-    head.extend(NOTE_OWNER.bytes().chain([0]));
-    pad(&mut head);
-    head.extend(u32::from(version).to_le_bytes());
-    head.extend((table.entries.len() as u32).to_le_bytes());
-    pad(&mut entries);
+    let Note { head, distance_count, entries } = Note::of(&table.entries);
+    let mut pointed_at =
+        vec![stack_maps, targets, poll_word, module.variable(private::STACK_LIMIT)];
+    pointed_at.truncate(distance_count);
 
     // The distances start at the note itself, so it needs a type before it has its contents.
     let mut fields = vec![module.bytes(&head)];
@@ -66,7 +82,7 @@ pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
     }
     note.define(module.packed_struct(&fields), true);
     note.set_section(SECTION_NAME);
-    note.set_alignment(ALIGNMENT as u32);
+    note.set_alignment(Note::ALIGNMENT as u32);
 }
 
 fn declare_stack_maps(module: Module<'_>) -> Global<'_> {
@@ -77,7 +93,7 @@ fn declare_stack_maps(module: Module<'_>) -> Global<'_> {
 }
 
 fn pad(bytes: &mut Vec<u8>) {
-    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
+    bytes.resize(bytes.len().next_multiple_of(Note::ALIGNMENT), 0);
 }
 
 /// The checks have kept every count within its field.

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::{Convention, Role, SiteKind, UNGUARDED_LOOP, ValueType};
 
-use super::{Entry, Table};
+use super::{Entry, Numbering, Table};
 use crate::check::Platform;
 use crate::check::site::check_count;
 use crate::contract::{self, CALLEE, Class, MAX_LANES, Operands, blame, frames, private};
@@ -16,9 +15,6 @@ use crate::passes::collector::SPECIAL_PASSING;
 use crate::passes::exceptions;
 use crate::values::{Registers, table_type};
 use crate::{Target, conventions};
-
-/// Where the search for unused record IDs starts.
-const FIRST_SPARE_ID: u64 = contract::DEFAULT_ID << 16;
 
 struct Site<'m> {
     call: Call<'m>,
@@ -56,33 +52,18 @@ pub(crate) fn scan(draft: &Draft<'_>, platform: Platform<'_>) -> Result<Table> {
             sites.push(Site { call, entry });
         }
     }
-    table.entries = number(module, sites);
+    table.entries = number(module, &sites);
     Ok(table)
 }
 
-/// Sites that share an ID but need different entries get record IDs that the module does not use.
-fn number<'m>(module: Module<'m>, sites: Vec<Site<'m>>) -> BTreeMap<u64, Entry> {
-    let front_end_ids: FxHashSet<_> = sites.iter().map(|site| site.entry.id).collect();
-    let mut spare_ids = (FIRST_SPARE_ID..).filter(|id| !front_end_ids.contains(id));
-    let mut entries = BTreeMap::new();
-    let mut record_ids = FxHashMap::default();
-    for Site { call, entry } in sites {
-        let id = entry.id;
-        let record_id = match record_ids.get(&entry) {
-            Some(&shared) => shared,
-            None => {
-                let is_taken = entries.contains_key(&id);
-                let fresh = if is_taken { spare_ids.next().expect("IDs are plenty") } else { id };
-                entries.insert(fresh, entry.clone());
-                record_ids.insert(entry, fresh);
-                fresh
-            }
-        };
-        if record_id != id {
-            call.set_operand(0, module.i64(record_id));
+fn number<'m>(module: Module<'m>, sites: &[Site<'m>]) -> BTreeMap<u64, Entry> {
+    let Numbering { record_ids, entries } = Numbering::of(sites.iter().map(|site| &site.entry));
+    for (site, record_id) in sites.iter().zip(record_ids) {
+        if record_id != site.entry.id {
+            site.call.set_operand(0, module.i64(record_id));
         }
     }
-    entries
+    entries.into_iter().map(|(record_id, entry)| (record_id, entry.clone())).collect()
 }
 
 impl Frame<'_> {
@@ -95,20 +76,13 @@ impl Frame<'_> {
         let role_code = contract::number_in(call, private::ROLE);
         let role = role_code.and_then(|code| Role::from_code(code as u8)).unwrap_or(Role::Plain);
         let mut entry = Entry {
-            id,
             size: operands.size,
             target: contract::number_in(call, private::TARGET).map(|index| index as u32),
-            kind: SiteKind::Stackmap,
-            role,
-            convention: Convention::C,
             has_state: role == Role::InvalidationPoint,
             catches: call.destinations().is_some() && exceptions::catches(call.function()),
             defers_interrupts: call.attributes().has(private::DEFERS_INTERRUPTS),
-            result: None,
-            arguments: Vec::new(),
             values: value_types(call, &operands)?,
-            allocas: Vec::new(),
-            name: String::new(),
+            ..Entry::new(id, SiteKind::Stackmap, role)
         };
         match class {
             Class::Statepoint => self.describe_statepoint(call, &operands, &mut entry)?,

@@ -3,6 +3,8 @@
 //! In the IR, `REF` is a reference, `MANAGED` gives a function the collector, and `ID(n)` and
 //! `BYTES(n)` are a call's statepoint attributes. `CATCHES` is `MANAGED` for a function with landing
 //! pads, and `LAND` starts one.
+//!
+//! With `STACKMAP_TIER=quick`, the whole suite uses the quick tier in place of LLVM's code generator.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -29,11 +31,27 @@ const SHORTHANDS: [(&str, &str); 7] = [
     ("STACKMAP", "void (i64, i32, ...) @llvm.experimental.stackmap"),
 ];
 
-/// A version of LLVM and an optimisation level.
+/// What the quick tier may leave to LLVM. If it declines anything else, the test fails.
+const LEFT_TO_LLVM: [&str; 11] = [
+    "a hand-written statepoint",
+    "the type `bfloat`",
+    "vectors",
+    "inline assembly",
+    "the type `half`",
+    "calling convention",
+    "the attribute `sspreq`",
+    "an element-wise atomic copy",
+    "a \"gc-transition\" bundle",
+    "an interior pointer that may go to another function",
+    "an `alloca` that holds references, but is not a fixed array",
+];
+
+/// A version of LLVM, an optimisation level and a tier.
 #[derive(Clone, Copy, Debug)]
 pub struct Build {
     pub llvm: u32,
     pub level: u32,
+    pub is_quick: bool,
 }
 
 fn toolkit_path(llvm: u32) -> PathBuf {
@@ -43,9 +61,17 @@ fn toolkit_path(llvm: u32) -> PathBuf {
 impl Build {
     /// Each version that `./dev test` has prepared, newest first, at O2 and O0.
     pub fn all() -> Vec<Self> {
+        let is_quick = match std::env::var("STACKMAP_TIER").as_deref() {
+            Ok("quick") => true,
+            Ok(other) => panic!("STACKMAP_TIER is {other:?}; make it `quick`, or unset it"),
+            Err(_) => false,
+        };
+        // The quick tier has no levels.
+        let levels: &[u32] = if is_quick { &[2] } else { &[2, 0] };
         let versions = (19..=22).rev().filter(|&llvm| toolkit_path(llvm).exists());
-        let all: Vec<_> =
-            versions.flat_map(|llvm| [2, 0].map(|level| Self { llvm, level })).collect();
+        let all: Vec<_> = versions
+            .flat_map(|llvm| levels.iter().map(move |&level| Self { llvm, level, is_quick }))
+            .collect();
         assert!(!all.is_empty(), "run `./dev test` once: it builds the compilers in target/tools");
         all
     }
@@ -60,9 +86,31 @@ impl Build {
     }
 
     pub fn toolkit_with(self, ir: &str, flags: &[&str]) -> Vec<u8> {
+        if !self.is_quick {
+            return self.try_toolkit(ir, flags).unwrap_or_else(|failure| panic!("{failure}"));
+        }
+        self.try_quickly(ir, flags).unwrap_or_else(|failure| {
+            assert!(is_left_to_llvm(&failure), "{failure}");
+            Self { is_quick: false, ..self }.toolkit_with(ir, flags)
+        })
+    }
+
+    /// Compiles with the quick tier alone, and has its checker go over the allocation.
+    pub fn quick_only(self, ir: &str, flags: &[&str]) -> Vec<u8> {
+        self.try_quickly(ir, flags).unwrap_or_else(|failure| panic!("{failure}"))
+    }
+
+    fn try_quickly(self, ir: &str, flags: &[&str]) -> Result<Vec<u8>, String> {
+        let mut flags = flags.to_vec();
+        flags.retain(|&flag| flag != "--verify-roots");
+        flags.extend(["--quick-only", "--verify-roots"]);
+        self.try_toolkit(ir, &flags)
+    }
+
+    fn try_toolkit(self, ir: &str, flags: &[&str]) -> Result<Vec<u8>, String> {
         let mut llc = Command::new(toolkit_path(self.llvm));
         llc.arg(format!("-O{}", self.level)).args(["--target", std::env::consts::ARCH]);
-        run(llc.args(flags), expand(ir).as_bytes())
+        try_run(llc.args(flags), expand(ir).as_bytes())
     }
 
     /// Compiles with LLVM's own `opt` and `llc`.
@@ -109,29 +157,44 @@ fn expand(ir: &str) -> String {
     ir
 }
 
-/// A machine without LLVM reads what an earlier run left in `$STACKMAP_OBJECTS`.
 fn run(command: &mut Command, input: &[u8]) -> Vec<u8> {
+    try_run(command, input).unwrap_or_else(|failure| panic!("{failure}"))
+}
+
+/// A machine without LLVM reads what an earlier run left in `$STACKMAP_OBJECTS`.
+fn try_run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
     let Some(folder) = std::env::var_os("STACKMAP_OBJECTS") else { return run_now(command, input) };
     let key =
         BuildHasherDefault::<DefaultHasher>::default().hash_one((format!("{command:?}"), input));
-    let path = Path::new(&folder).join(key.to_string());
-    std::fs::read(&path).unwrap_or_else(|_| {
-        let (output, file) =
-            (run_now(command, input), tempfile::NamedTempFile::new_in(folder).unwrap());
-        std::fs::write(&file, &output).unwrap();
-        file.persist(path).unwrap();
-        output
-    })
+    let [success, failure] =
+        ["", ".failed"].map(|end| Path::new(&folder).join(format!("{key}{end}")));
+    if let Ok(output) = std::fs::read(&success) {
+        return Ok(output);
+    }
+    if let Ok(message) = std::fs::read_to_string(&failure) {
+        return Err(message);
+    }
+    let outcome = run_now(command, input);
+    let file = tempfile::NamedTempFile::new_in(folder).unwrap();
+    std::fs::write(&file, outcome.as_deref().unwrap_or_else(|message| message.as_bytes())).unwrap();
+    file.persist(if outcome.is_ok() { success } else { failure }).unwrap();
+    outcome
 }
 
-fn run_now(command: &mut Command, input: &[u8]) -> Vec<u8> {
+fn run_now(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input).unwrap();
     let output = command.arg(file.path()).args(["-o", "-"]).output();
     let output = output.unwrap_or_else(|error| panic!("{command:?}: {error}; run `./dev test`"));
-    if !output.status.success() {
-        let kept = file.keep().unwrap();
-        panic!("{command:?} failed on {:?}: {}", kept.1, String::from_utf8_lossy(&output.stderr));
+    if output.status.success() {
+        return Ok(output.stdout);
     }
-    output.stdout
+    let message = String::from_utf8_lossy(&output.stderr);
+    let kept = if is_left_to_llvm(&message) { None } else { Some(file.keep().unwrap().1) };
+    Err(format!("{command:?} failed on {kept:?}: {message}"))
+}
+
+fn is_left_to_llvm(message: &str) -> bool {
+    let cause = message.split_once("does not cover").map(|(_, cause)| cause);
+    cause.is_some_and(|cause| LEFT_TO_LLVM.iter().any(|reason| cause.contains(reason)))
 }

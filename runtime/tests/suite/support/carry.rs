@@ -131,6 +131,18 @@ impl Carry {
         };
         Self { form, pick, route }
     }
+
+    /// Whether the quick tier compiles it without LLVM.
+    pub fn suits_quick_tier(self) -> bool {
+        let has_usual_route = match self.route {
+            Route::Transition => false,
+            Route::Through(convention, _) => {
+                matches!(convention, "ccc" | "fastcc") && self.form != Form::Interior
+            }
+            _ => true,
+        };
+        has_usual_route && !matches!(self.form, Form::Vector(_) | Form::Boxed | Form::Copied)
+    }
 }
 
 /// What comes out of a collection.

@@ -7,6 +7,7 @@ pub mod natives;
 pub mod printer;
 pub mod process;
 pub mod program;
+pub mod scalar;
 
 use std::time::{Duration, Instant};
 

@@ -5,6 +5,7 @@
 
 use fastrand::Rng;
 
+use super::Build;
 use super::carry::Carry;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -101,14 +102,26 @@ pub struct Size {
     /// Of ten operations, how many are carries.
     carries: u8,
     has_control: bool,
+    /// It has only what the quick tier covers.
+    is_for_quick_tier: bool,
 }
 
 impl Size {
-    pub const LARGE: Self = Self { functions: 5, most_ops: 24, carries: 1, has_control: false };
+    pub const LARGE: Self = Self {
+        functions: 5,
+        most_ops: 24,
+        carries: 1,
+        has_control: false,
+        is_for_quick_tier: false,
+    };
     /// Quick to compile, so that many combinations of carries can be tried.
-    pub const SMALL: Self = Self { functions: 2, most_ops: 5, carries: 6, has_control: false };
+    pub const SMALL: Self = Self { functions: 2, most_ops: 5, carries: 6, ..Self::LARGE };
     /// Throws and yields. It has no carries, since some of those have foreign landing pads.
-    pub const CONTROL: Self = Self { functions: 5, most_ops: 12, carries: 0, has_control: true };
+    pub const CONTROL: Self = Self { most_ops: 12, carries: 0, has_control: true, ..Self::LARGE };
+
+    pub fn suited_to(self, build: Build) -> Self {
+        Self { is_for_quick_tier: build.is_quick, ..self }
+    }
 }
 
 impl Type {
@@ -222,11 +235,14 @@ impl Function {
             };
         }
         if rng.u8(..10) < size.carries {
-            return self.push(Op::Carry(Carry::generate(rng), first, second, word), Some(WORD));
+            let mut carries = std::iter::repeat_with(|| Carry::generate(rng));
+            let carry = carries.find(|it| !size.is_for_quick_tier || it.suits_quick_tier());
+            return self.push(Op::Carry(carry.unwrap(), first, second, word), Some(WORD));
         }
         use Type::*;
         let types =
             [1, 8, 16, 32, 64].map(Integer).into_iter().chain([Float, Double, Vector, Cell]);
+        let types = types.filter(|&ty| ty != Vector || !size.is_for_quick_tier);
         let ty = rng.choice(Vec::from_iter(types)).unwrap();
         let (op, result) = match rng.u8(..19) {
             0 => (Op::Constant(rng.u64(..) >> rng.u32(..64)), Some(WORD)),
@@ -237,7 +253,7 @@ impl Function {
             8 => (Op::Miss(first, protection), Some(WORD)),
             9 if may_reenter => (Op::Reenter(word, first, protection), Some(WORD)),
             10 => (Op::Derived(first, second, word), Some(WORD)),
-            11 => (Op::InVector(first, second, word), Some(Reference)),
+            11 if !size.is_for_quick_tier => (Op::InVector(first, second, word), Some(Reference)),
             12 => (Op::InAlloca(first, second, word), Some(Reference)),
             13 => (Op::Scratch(word), None),
             _ => (Op::Mix(rng.usize(..registers.len()), word, ty), Some(ty)),

@@ -1,0 +1,52 @@
+//! Removes what nothing needs: dead code of the front end's, and what patterns have left behind.
+
+use super::lir::{Function, Lists, Operand, Var};
+
+pub(super) fn prune(function: &mut Function) {
+    let is_needed = needed(function);
+    for index in 0..function.insts.len() {
+        let inst = function.insts[index];
+        let is_unused = |(_, var): (usize, Var)| !is_needed[var.index()];
+        if inst.op.is_pure() && function.vars_at(inst.outputs()).all(is_unused) {
+            function.insts[index].remove();
+        }
+    }
+    for edge in &mut function.edges {
+        let mut end = edge.copies.start;
+        for index in edge.copies.clone() {
+            if is_needed[function.copies[index].0.index()] {
+                function.copies[end] = function.copies[index];
+                end += 1;
+            }
+        }
+        edge.copies.end = end;
+    }
+}
+
+/// For each variable, whether an effect depends on it.
+fn needed(function: &Function) -> Vec<bool> {
+    let mut pending = Vec::with_capacity(function.ports.len());
+    let mut dependencies = Vec::with_capacity(function.ports.len());
+    for &inst in &function.insts {
+        let inputs = function.vars_at(inst.inputs()).map(|(_, var)| var);
+        match function.vars_at(inst.outputs()).next() {
+            Some((_, output)) if inst.op.is_pure() => {
+                dependencies.extend(inputs.map(|input| (output.0, input)));
+            }
+            _ => pending.extend(inputs),
+        }
+    }
+    for &(phi, source) in &function.copies {
+        if let Operand::Var(source) = source {
+            dependencies.push((phi.0, source));
+        }
+    }
+    let dependencies = Lists::group(function.vars.len(), &dependencies);
+    let mut is_needed = vec![false; function.vars.len()];
+    while let Some(var) = pending.pop() {
+        if !std::mem::replace(&mut is_needed[var.index()], true) {
+            pending.extend_from_slice(dependencies.get(var.0));
+        }
+    }
+    is_needed
+}
