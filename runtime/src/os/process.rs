@@ -105,3 +105,13 @@ pub(crate) fn stack_of_this_thread() -> Option<std::ops::Range<usize>> {
     }
     Some(start.addr()..start.addr() + len)
 }
+
+/// So that touching the top of a large stack does not take megabytes. It is only advice.
+pub(crate) fn avoid_huge_pages(memory: std::ops::Range<usize>) {
+    const SMALLEST_HUGE_PAGE: usize = 2 << 20;
+    if memory.len() >= SMALLEST_HUGE_PAGE {
+        let start = std::ptr::without_provenance_mut(memory.start);
+        // SAFETY: this advice changes no memory's contents or protection.
+        unsafe { libc::madvise(start, memory.len(), libc::MADV_NOHUGEPAGE) };
+    }
+}

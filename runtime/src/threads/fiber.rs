@@ -12,6 +12,7 @@ use scopeguard::guard;
 
 use super::{Activity, Mutator, Seat, Stack};
 use crate::error::{Error, Result, bail, error};
+use crate::os;
 use crate::stack::Chain;
 use crate::state::Core;
 
@@ -22,6 +23,7 @@ const USUAL_BYTES: usize = 256 << 10;
 const FEWEST_BYTES: usize = 128 << 10;
 const MOST_BYTES: usize = 1 << 40;
 const MOST_SPARE_STACKS: usize = 64;
+const LARGEST_SPARE_BYTES: usize = 16 << 20;
 
 /// A function that runs on a stack of its own, and may [suspend](Mutator::suspend) from any depth of
 /// managed and native frames.
@@ -74,9 +76,10 @@ fn stack_memory(core: &Core, bytes: usize) -> Result<DefaultStack> {
     if !(FEWEST_BYTES..=MOST_BYTES).contains(&bytes) {
         bail!(BadCase, "a fiber's stack has {bytes} bytes, but must have from 128 KiB to 1 TiB");
     }
-    let spare = if bytes == USUAL_BYTES { core.lock().spare_stacks.pop() } else { None };
     let bytes = bytes.next_multiple_of(region::page::size());
-    spare.map_or_else(|| DefaultStack::new(bytes), Ok).map_err(|cause| {
+    let spare = core.lock().spare_stacks.pop_if(|spare| addresses_of(spare).len() == bytes);
+    let map = || DefaultStack::new(bytes).inspect(|it| os::avoid_huge_pages(addresses_of(it)));
+    spare.map_or_else(map, Ok).map_err(|cause| {
         error!(
             OutOfMemory,
             "cannot map a fiber's stack: {cause}; each takes two of the mappings that \
@@ -218,11 +221,16 @@ impl Suspended {
         let Self { mut coroutine, stack } = self;
         coroutine.force_unwind();
         let memory = coroutine.into_stack();
-        let mut writer = stack.core().lock();
-        if addresses_of(&memory).len() == USUAL_BYTES
-            && writer.spare_stacks.len() < MOST_SPARE_STACKS
-        {
-            writer.spare_stacks.push(memory);
+        let (bytes, spares) = (addresses_of(&memory).len(), &mut stack.core().lock().spare_stacks);
+        if bytes > LARGEST_SPARE_BYTES {
+            return;
+        }
+        // All have the size that was used last.
+        if spares.last().is_some_and(|spare| addresses_of(spare).len() != bytes) {
+            spares.clear();
+        }
+        if spares.len() < MOST_SPARE_STACKS {
+            spares.push(memory);
         }
     }
 
