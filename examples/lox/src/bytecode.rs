@@ -5,8 +5,10 @@
 //! forwards except `LoopEnd`.
 
 use std::cell::Cell;
+use std::num::NonZeroU32;
 use std::ops::Range;
 
+use crate::class::Declaration;
 use crate::error::Error;
 use crate::global::Global;
 use crate::heap::ShapeId;
@@ -68,12 +70,24 @@ pub enum Op {
     /// A method cache passes no closure, so a method that has captures starts by finding its own.
     FindClosure,
 
-    Class { to: Register, name: Name },
-    Inherit { class: Register, superclass: Register },
+    Class { to: Register, superclass: Option<Register>, declaration: &'static Declaration },
+    /// Gives a class the closure of a method that has captures.
     Method { class: Register, closure: Register },
     Get { to: Register, object: Register, name: Name },
     Set { object: Register, name: Name, from: Register },
     GetSuper { to: Register, superclass: Register, this: Register, name: Name },
+
+    /// Its elements are nil.
+    List { to: Register, length: u32 },
+    GetElement { to: Register, list: Register, index: Register },
+    SetElement { list: Register, index: Register, from: Register },
+
+    Throw { from: Register },
+    /// Starts a handler. Whoever jumps here puts the thrown value in the register.
+    Catch { thrown: Register },
+    /// Before a `finally`, joins what has just been caught with its trace.
+    KeepTrace { to: Register, thrown: Register },
+    Rethrow { kept: Register },
 
     /// The callee is in `base`.
     Call { base: Register, count: u8 },
@@ -116,13 +130,16 @@ impl Op {
             | Op::Closure { to, .. }
             | Op::Class { to, .. }
             | Op::Get { to, .. }
+            | Op::GetElement { to, .. }
+            | Op::List { to, .. }
+            | Op::KeepTrace { to, .. }
             | Op::GetSuper { to, .. } => Some(to),
             _ => None,
         }
     }
 
     /// The registers that it names as inputs, leaving out arguments and captures.
-    pub fn operands(self) -> [Option<Register>; 2] {
+    pub fn operands(self) -> [Option<Register>; 3] {
         match self {
             Op::Move { from: only, .. }
             | Op::Negate { from: only, .. }
@@ -132,21 +149,29 @@ impl Op {
             | Op::DefineGlobal { from: only, .. }
             | Op::NewCell { from: only, .. }
             | Op::GetCell { cell: only, .. }
+            | Op::Class { superclass: Some(only), .. }
             | Op::Get { object: only, .. }
+            | Op::Throw { from: only }
+            | Op::Catch { thrown: only }
+            | Op::KeepTrace { thrown: only, .. }
+            | Op::Rethrow { kept: only }
             | Op::Call { base: only, .. }
             | Op::Return { from: only }
-            | Op::Branch { condition: only, .. } => [Some(only), None],
+            | Op::Branch { condition: only, .. } => [Some(only), None, None],
             Op::Binary { left: first, right: second, .. }
             | Op::SetCell { cell: first, from: second }
-            | Op::Inherit { class: first, superclass: second }
             | Op::Method { class: first, closure: second }
             | Op::Set { object: first, from: second, .. }
-            | Op::GetSuper { superclass: first, this: second, .. } => [Some(first), Some(second)],
-            Op::GetCapture { .. } => [Some(CLOSURE), None],
-            Op::FindClosure => [Some(CLOSURE), Some(THIS)],
-            Op::Invoke { base, .. } => [Some(base + THIS), None],
-            Op::InvokeSuper { base, .. } => [Some(base), Some(base + THIS)],
-            _ => [None, None],
+            | Op::GetElement { list: first, index: second, .. }
+            | Op::GetSuper { superclass: first, this: second, .. } => {
+                [Some(first), Some(second), None]
+            }
+            Op::SetElement { list, index, from } => [list, index, from].map(Some),
+            Op::GetCapture { .. } => [Some(CLOSURE), None, None],
+            Op::FindClosure => [Some(CLOSURE), Some(THIS), None],
+            Op::Invoke { base, .. } => [Some(base + THIS), None, None],
+            Op::InvokeSuper { base, .. } => [Some(base), Some(base + THIS), None],
+            _ => [None; 3],
         }
     }
 
@@ -166,12 +191,18 @@ impl Op {
 /// Something that has happened at an instruction.
 #[derive(Clone, Copy)]
 pub enum Event {
-    /// The left operand was a number.
+    /// The left operand, or what was copied or loaded, was a number.
     Number = 1,
-    /// An operand was not a number.
+    /// An operand or what was copied or loaded was not a number, or the argument of `length` was not a list.
     Other = 2,
-    Field = 4,
-    Method = 8,
+    /// An operand was a built string.
+    BuiltString = 4,
+    Field = 8,
+    Method = 16,
+    /// A handler was reached.
+    Caught = 32,
+    /// The translator has found that a loop needs what this allocates to be real.
+    EscapesInLoop = 64,
 }
 
 /// The first few shapes that one operand has had.
@@ -185,9 +216,13 @@ impl ShapesSeen {
         own.inspect(|own| own.set(Some(shape)));
     }
 
-    /// Those that are `wanted`, if there has been more than one.
-    pub fn among_several(&self, wanted: impl Fn(ShapeId) -> bool) -> Vec<ShapeId> {
-        self.0.iter().map_while(Cell::get).filter(|&it| self.count() > 1 && wanted(it)).collect()
+    pub fn all(&self) -> Vec<ShapeId> {
+        self.0.iter().map_while(Cell::get).collect()
+    }
+
+    /// Whether there may have been others too.
+    pub fn is_full(&self) -> bool {
+        self.count() == self.0.len()
     }
 
     pub fn count(&self) -> usize {
@@ -202,6 +237,8 @@ impl ShapesSeen {
 pub struct Instruction {
     pub op: Op,
     pub line: u32,
+    /// How far on its handler is, if it is inside a `try`.
+    pub handler: Option<NonZeroU32>,
     events: Cell<u8>,
     /// How often a condition was false, and true.
     pub outcomes: [Cell<u32>; 2],
@@ -212,7 +249,7 @@ pub struct Instruction {
 impl Instruction {
     pub fn new(op: Op, line: u32) -> Self {
         let (events, outcomes, receivers, callees) = Default::default();
-        Self { op, line, events, outcomes, receivers, callees }
+        Self { op, line, handler: None, events, outcomes, receivers, callees }
     }
 
     #[inline]
@@ -251,6 +288,13 @@ pub struct Function {
 
 impl Function {
     pub fn add_to_trace(&self, error: &mut Error, pc: usize) {
-        error.add_to_trace(self.code[pc].line, self.name.map(Name::text));
+        error.add_to_trace(self.code[pc].line, self.name);
+    }
+
+    /// Where a throw at `pc` is caught, and the register that gets its value.
+    pub fn handler_of(&self, pc: usize) -> Option<(usize, Register)> {
+        let handler = pc + self.code[pc].handler?.get() as usize;
+        let Op::Catch { thrown } = self.code[handler].op else { unreachable!("it is a handler") };
+        Some((handler, thrown))
     }
 }

@@ -1,78 +1,116 @@
-//! What ends a run early.
+//! What ends a call early.
 
+use std::cell::Cell;
 use std::fmt;
 
-pub type Result<T> = std::result::Result<T, Error>;
+use crate::names::Name;
+use crate::value::Value;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A trace stops after this many calls.
 const LONGEST_TRACE: usize = 64;
 
-#[derive(Clone, Debug)]
-pub struct Error(Box<Details>);
+/// The line and function of each call that an error has reached. The script has no name.
+pub type Trace = Vec<(u32, Option<Name>)>;
+
+thread_local! {
+    /// The trace of the value that was last thrown to compiled code, or to a `catch`.
+    pub static PARKED_TRACE: Cell<Trace> = const { Cell::new(Vec::new()) };
+}
 
 #[derive(Clone, Debug)]
-struct Details {
-    message: String,
-    trace: Vec<String>,
-    exit_code: Option<u8>,
+pub enum Cause {
+    /// A runtime error. It is caught as a string.
+    Message(String),
+    /// The value is no root, so nothing may collect while the error lives.
+    Thrown(Value),
+    /// No program can catch it.
+    Fatal(String),
+    /// Not a failure: the program has asked to end.
+    Exit(u8),
+}
+
+#[derive(Clone, Debug)]
+pub struct Error(pub Box<Details>);
+
+#[derive(Clone, Debug)]
+pub struct Details {
+    pub cause: Cause,
+    pub trace: Trace,
+    /// It goes on from a `finally`, so the call that it is in is in the trace already.
+    pub is_resumed: bool,
 }
 
 impl Error {
     #[cold]
     pub fn new(message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { message: message.to_string(), trace: Vec::new(), exit_code: None }))
+        Cause::Message(message.to_string()).into()
     }
 
-    /// Not a failure: the program has asked to end.
-    pub fn exit(code: u8) -> Self {
-        let mut error = Self::new("");
-        error.0.exit_code = Some(code);
-        error
+    pub fn thrown(value: Value, trace: Trace) -> Self {
+        Self(Box::new(Details { cause: Cause::Thrown(value), trace, is_resumed: false }))
+    }
+
+    pub fn fatal(message: impl fmt::Display) -> Self {
+        Cause::Fatal(message.to_string()).into()
     }
 
     pub fn from_output(error: std::io::Error) -> Self {
         match error.kind() {
             // Whoever was reading has had enough.
-            std::io::ErrorKind::BrokenPipe => Self::exit(74),
+            std::io::ErrorKind::BrokenPipe => Cause::Exit(74).into(),
             _ => Self::new(format!("Could not write the output: {error}.")),
         }
     }
 
     pub fn exit_code(&self) -> Option<u8> {
-        self.0.exit_code
+        if let Cause::Exit(code) = self.0.cause { Some(code) } else { None }
     }
 
     pub fn wants_trace(&self) -> bool {
         self.0.trace.len() <= LONGEST_TRACE
     }
 
-    /// Adds the next call outwards. The script has no name.
+    /// Adds the next call outwards.
     #[cold]
-    pub fn add_to_trace(&mut self, line: u32, function: Option<&str>) {
-        let entry = match function {
-            _ if !self.wants_trace() => return,
-            _ if self.0.trace.len() == LONGEST_TRACE => "...".to_owned(),
-            Some(name) => format!("[line {line}] in {name}()"),
-            None => format!("[line {line}] in script"),
-        };
-        self.0.trace.push(entry);
+    pub fn add_to_trace(&mut self, line: u32, function: Option<Name>) {
+        if !std::mem::take(&mut self.0.is_resumed) && self.wants_trace() {
+            self.0.trace.push((line, function));
+        }
     }
 }
 
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        Self(Box::new(Details { cause, trace: Trace::new(), is_resumed: false }))
+    }
+}
+
+/// It leaves out a thrown value, which only the machine can print.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.message)?;
-        self.0.trace.iter().try_for_each(|entry| write!(f, "\n{entry}"))
+        if let Cause::Message(message) | Cause::Fatal(message) = &self.0.cause {
+            f.write_str(message)?;
+        }
+        self.0.trace.iter().enumerate().try_for_each(|(index, (line, function))| match function {
+            _ if index == LONGEST_TRACE => write!(f, "\n..."),
+            Some(name) => write!(f, "\n[line {line}] in {name}()"),
+            None => write!(f, "\n[line {line}] in script"),
+        })
     }
 }
 
 impl std::error::Error for Error {}
 
-/// A Lox error that a handler replied with comes back out of compiled code as the source.
+/// What comes out of compiled code or a fiber is a throw, or has one of ours as its source.
 impl From<stackmap_runtime::Error> for Error {
     fn from(error: stackmap_runtime::Error) -> Self {
+        if let Some(value) = error.thrown() {
+            return Self::thrown(Value(value), PARKED_TRACE.take());
+        }
         let ours = std::error::Error::source(&error).and_then(|source| source.downcast_ref());
-        ours.cloned().unwrap_or_else(|| Self::new(&error))
+        ours.cloned().unwrap_or_else(|| Self::fatal(&error))
     }
 }
 

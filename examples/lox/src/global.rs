@@ -12,6 +12,8 @@ pub struct Global {
     pub name: Name,
     pub value: Cell<Value>,
     was_reassigned: Cell<bool>,
+    /// It holds a native that the program has not replaced.
+    is_predefined: Cell<bool>,
     /// Made when compiled code first relies on the value.
     is_constant: OnceCell<Assumption>,
 }
@@ -19,7 +21,13 @@ pub struct Global {
 impl Global {
     pub fn new(name: Name) -> Self {
         let value = Cell::new(Value::ABSENT);
-        Self { name, value, was_reassigned: Cell::new(false), is_constant: OnceCell::new() }
+        let (was_reassigned, is_predefined, is_constant) = Default::default();
+        Self { name, value, was_reassigned, is_predefined, is_constant }
+    }
+
+    pub fn predefine(&self, native: Value) {
+        self.value.set(native);
+        self.is_predefined.set(true);
     }
 
     pub fn is_defined(&self) -> bool {
@@ -47,7 +55,9 @@ impl Global {
 
     #[inline]
     pub fn define(&self, value: Value) -> Result<()> {
-        if self.is_defined() && !self.was_reassigned() {
+        // A program's own `list` can be as constant as any other name.
+        let is_first = self.is_predefined.take() && self.is_constant.get().is_none();
+        if self.is_defined() && !self.was_reassigned() && !is_first {
             self.is_constant.get().map(Assumption::invalidate).transpose()?;
             self.was_reassigned.set(true);
         }

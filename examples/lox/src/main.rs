@@ -1,16 +1,22 @@
 //! A Lox virtual machine on the stack map runtime. docs/embedding.md is its guide.
 
 mod bytecode;
+mod class;
 mod error;
+mod fibers;
 mod global;
 mod heap;
 mod interpreter;
 mod jit;
 mod names;
+mod native;
 mod options;
 mod parser;
+mod print;
 mod shape;
+mod stack;
 mod tiers;
+mod timeout;
 mod value;
 mod vm;
 
@@ -20,10 +26,10 @@ use std::io::{BufRead, IsTerminal, Write};
 use clap::Parser;
 use stackmap_runtime::Runtime;
 
-use error::{Error, Result};
+use error::{Cause, Result};
 use jit::Jit;
 use options::Options;
-use vm::{SecondTier, Vm};
+use vm::{Compiler, Vm};
 
 // The exit codes of sysexits.h.
 const USAGE: u8 = 64;
@@ -37,7 +43,8 @@ fn main() {
         std::process::exit(if error.use_stderr() { USAGE.into() } else { 0 })
     });
     // The kernel sets up the runtime's barrier far faster while the process has one thread.
-    let runtime = (!options.no_jit).then(|| jit::new_runtime(&options)).transpose();
+    let needs_runtime = options.extended || !options.no_jit;
+    let runtime = needs_runtime.then(|| jit::new_runtime(&options)).transpose();
     let machine = std::thread::Builder::new().stack_size(vm::NATIVE_STACK_BYTES).spawn(|| {
         let vm = runtime.and_then(|runtime| start(options, runtime));
         vm.map_or_else(|error| report(error, RUNTIME_ERROR), run)
@@ -51,8 +58,9 @@ fn main() {
 }
 
 fn start(options: Options, runtime: Option<Runtime>) -> Result<&'static Vm> {
-    let jit = runtime.map(|runtime| Jit::start(runtime, &options)).transpose()?;
-    Vm::start(options, jit.map(|jit| jit as &dyn SecondTier))
+    let mutator = runtime.as_ref().map(Runtime::attach).transpose()?;
+    let jit = runtime.filter(|_| !options.no_jit).map(|runtime| Jit::start(runtime, &options));
+    Vm::start(options, mutator, jit.transpose()?.map(|jit| jit as &dyn Compiler))
 }
 
 fn report(message: impl Display, code: u8) -> u8 {
@@ -75,18 +83,17 @@ fn run(vm: &Vm) -> u8 {
 }
 
 /// Gives an exit code, as an error if the program has asked to end.
-fn evaluate(vm: &Vm, source: &[u8]) -> std::result::Result<u8, u8> {
+fn evaluate(vm: &Vm, source: &[u8]) -> Result<u8, u8> {
     let script = match parser::parse(vm, source) {
         Ok(script) => script,
         Err(errors) => return Ok(report(errors, COMPILE_ERROR)),
     };
     let (result, flushed) = (vm.run(script), vm.flush());
-    match flushed.and(result) {
-        Ok(_) => Ok(0),
-        Err(error) => {
-            Error::exit_code(&error).map_or_else(|| Ok(report(&error, RUNTIME_ERROR)), Err)
-        }
+    let Err(error) = flushed.and(result) else { return Ok(0) };
+    if let Cause::Thrown(value) = error.0.cause {
+        let _ = vm.write_value(&mut std::io::stderr().lock(), value);
     }
+    error.exit_code().map_or_else(|| Ok(report(&error, RUNTIME_ERROR)), Err)
 }
 
 fn repl(vm: &Vm) -> u8 {

@@ -8,9 +8,18 @@ use std::path::PathBuf;
 pub struct Options {
     /// The program
     pub file: Option<PathBuf>,
+    /// Add exceptions, lists, fibers and their functions to the language
+    #[arg(long)]
+    pub extended: bool,
     /// Only interpret
-    #[arg(long, conflicts_with_all = ["eager", "warm_up"])]
+    #[arg(long, conflicts_with_all = ["eager", "warm_up", "quick_only", "no_quick"])]
     pub no_jit: bool,
+    /// Compile only with the quick back end, and never with LLVM's
+    #[arg(long, conflicts_with = "no_quick")]
+    pub quick_only: bool,
+    /// Go from the interpreter straight to LLVM's back end
+    #[arg(long)]
+    pub no_quick: bool,
     /// Compile each function on its first call, without feedback
     #[arg(long, conflicts_with = "warm_up")]
     pub eager: bool,

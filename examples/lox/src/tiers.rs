@@ -6,6 +6,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use stackmap_runtime::{self as runtime, Code, LazyStub};
 
+use crate::heap::ShapeId;
+
 /// Counts interpreted instructions, and says when the interpreter should consult the compiler.
 #[derive(Default)]
 pub struct Heat {
@@ -32,20 +34,44 @@ pub struct Tiers {
     /// What compiled code calls, whichever tier the function is in.
     pub stub: OnceCell<LazyStub>,
     pub interpreter_entry: OnceCell<runtime::Function>,
+    /// For each call, how often the cases of its caches have hit, by the shape that they test.
+    pub hits: RefCell<FxHashMap<usize, FxHashMap<ShapeId, u64>>>,
+}
+
+/// Which back end made some code. One translator serves both.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tier {
+    Quick,
+    Llvm,
+}
+
+pub struct Compiled {
+    pub code: Code,
+    pub entry: runtime::Function,
+    pub tier: Tier,
 }
 
 #[derive(Default)]
 pub struct Unit {
-    pub compiled: RefCell<Option<(Code, runtime::Function)>>,
+    pub compiled: RefCell<Option<Compiled>>,
     /// How often failed guards have had it compiled again. Each time it may guess less.
     pub generation: Cell<u32>,
     pub failures: Cell<u32>,
+    /// Quick code counts its instructions down from this, and then asks for LLVM's.
+    pub fuel: Cell<i64>,
 }
 
 impl Unit {
+    fn if_valid<T>(&self, read: impl FnOnce(&Compiled) -> T) -> Option<T> {
+        self.compiled.borrow().as_ref().filter(|it| it.code.is_valid()).map(read)
+    }
+
     pub fn entry(&self) -> Option<runtime::Function> {
-        let compiled = self.compiled.borrow();
-        compiled.as_ref().filter(|(code, _)| code.is_valid()).map(|(_, entry)| entry.clone())
+        self.if_valid(|compiled| compiled.entry.clone())
+    }
+
+    pub fn tier(&self) -> Option<Tier> {
+        self.if_valid(|compiled| compiled.tier)
     }
 }
 
@@ -70,6 +96,7 @@ impl Registers {
     }
 
     pub fn iter(self) -> impl Iterator<Item = usize> {
-        (0..(u128::BITS - self.0.leading_zeros()) as usize).filter(move |it| self.0 >> it & 1 != 0)
+        let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
     }
 }

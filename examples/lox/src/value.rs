@@ -2,14 +2,15 @@
 //!
 //! ```text
 //!   0, 1, 2, 3        nil, false, true, absent
-//!   8 up to 2^49      the address of an object
+//!   8 up to 2^48      the address of an object
+//!   2^48 up to 2^49   the address of a string that the program has built, plus 2^48
 //!   2^49 and above    the bits of a double, plus 2^49
 //! ```
 //!
-//! Addresses are not encoded, so compiled code holds every value as an LLVM reference and never
-//! turns an integer back into an address. The optimiser could move such a step past a collection.
+//! Compiled code holds every value as an LLVM reference. It never looks inside a built string, so
+//! it never has to decode an address.
 
-/// Strings are interned, so any two values but numbers are equal only if their bits are.
+/// Literals are interned, so two values below `FIRST_BUILT` are equal only if their bits are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Value(pub u64);
@@ -22,11 +23,25 @@ impl Value {
     pub const ABSENT: Self = Self(3);
 
     pub const FIRST_OBJECT: u64 = 8;
+    pub const FIRST_BUILT: u64 = 1 << 48;
     /// Arithmetic makes no NaN so large that adding this would overflow.
     pub const FIRST_NUMBER: u64 = 1 << 49;
 
     pub fn as_number(self) -> Option<f64> {
         self.0.checked_sub(Self::FIRST_NUMBER).map(f64::from_bits)
+    }
+
+    pub fn is_built_string(self) -> bool {
+        (Self::FIRST_BUILT..Self::FIRST_NUMBER).contains(&self.0)
+    }
+
+    /// The number in a place where the VM keeps one that is whole.
+    pub fn count(self) -> usize {
+        self.as_number().expect("the value is a number") as usize
+    }
+
+    pub fn of_count(count: usize) -> Self {
+        (count as f64).into()
     }
 
     pub fn is_truthy(self) -> bool {

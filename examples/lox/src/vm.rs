@@ -5,28 +5,30 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
-use stackmap_runtime::Mutator;
+use stackmap_runtime::{Interrupter, Mutator, Root, World};
 
 use crate::bytecode::Function;
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result};
+use crate::fibers::Fibers;
 use crate::global::Global;
-use crate::heap::{Heap, Space, WORD};
+use crate::heap::{Collection, Heap};
 use crate::names::Name;
+use crate::native::Native;
 use crate::options::Options;
-use crate::shape::{Native, Shape, Shapes};
+use crate::shape::{Shape, Shapes};
+use crate::stack::Stack;
+use crate::timeout::Alarm;
 use crate::value::Value;
 
-/// Lox calls nest on the native stack.
 pub const NATIVE_STACK_BYTES: usize = 64 << 20;
-/// What is left for handlers, the collector and LLVM when a call is refused.
-const NATIVE_STACK_MARGIN: usize = 8 << 20;
 const MOST_REGISTERS: usize = 32 << 20;
 
 thread_local!(static CURRENT: OnceCell<&'static Vm> = const { OnceCell::new() });
 
 /// What the machine asks of its compiler. The compiler builds on the machine, and not the reverse.
-pub trait SecondTier {
-    fn mutator(&self) -> &Mutator;
+pub trait Compiler {
+    /// Makes all compiled code poll from now on, and gives the way to have it check deadlines.
+    fn interrupter(&self) -> Result<Interrupter>;
 
     /// Calls a function from the interpreter, in compiled code if there is any.
     fn enter(&self, vm: &Vm, function: &'static Function, base: usize) -> Result<Value>;
@@ -53,31 +55,30 @@ pub struct Vm {
     pub shapes: Shapes,
     pub functions: RefCell<Vec<&'static Function>>,
     globals: RefCell<FxHashMap<Name, &'static Global>>,
-    /// The frames of interpreted calls. Compiled frames keep nothing here.
-    pub registers: &'static [Cell<Value>],
-    /// The end of the newest frame.
-    pub top: Cell<usize>,
-    /// The registers from here on are nil.
-    high_water: Cell<usize>,
-    pub native_stack_limit: usize,
-    pub jit: Option<&'static dyn SecondTier>,
+    main_stack: &'static Stack,
+    /// That of the fiber that is running, or else the main one.
+    pub stack: Cell<&'static Stack>,
+    pub fibers: Fibers,
+    pub alarm: Alarm,
+    /// Plain Lox needs none while it is only interpreted.
+    pub mutator: Option<Mutator>,
+    pub jit: Option<&'static dyn Compiler>,
     pub started: Instant,
     output: RefCell<BufWriter<Stdout>>,
     is_interactive: bool,
 }
 
-fn native_stack_pointer() -> usize {
-    let local = 0_u8;
-    (&raw const local).addr()
-}
-
 impl Vm {
     /// Makes the machine of this thread, which must have just started with `NATIVE_STACK_BYTES`.
-    pub fn start(options: Options, jit: Option<&'static dyn SecondTier>) -> Result<&'static Self> {
+    pub fn start(
+        options: Options,
+        mutator: Option<Mutator>,
+        jit: Option<&'static dyn Compiler>,
+    ) -> Result<&'static Self> {
         let no_memory =
             |error| Error::new(format!("Could not reserve the heap: {error}; see --max-heap."));
-        let registers = Space::reserve(MOST_REGISTERS * WORD).map_err(no_memory)?;
-        let registers = registers.take(MOST_REGISTERS * WORD).cast();
+        let main_stack = Stack::reserve(1, MOST_REGISTERS).map_err(no_memory)?[0];
+        main_stack.begin(NATIVE_STACK_BYTES);
         let vm = &*Box::leak(Box::new(Self {
             heap: Heap::new((options.max_heap as usize) << 20, options.gc_stress)
                 .map_err(no_memory)?,
@@ -85,19 +86,19 @@ impl Vm {
             shapes: Shapes::new(),
             functions: RefCell::default(),
             globals: RefCell::default(),
-            // SAFETY: a space is never unmapped, and zeros are nil.
-            registers: unsafe { std::slice::from_raw_parts(registers, MOST_REGISTERS) },
-            top: Cell::new(0),
-            high_water: Cell::new(0),
-            native_stack_limit: native_stack_pointer() - NATIVE_STACK_BYTES + NATIVE_STACK_MARGIN,
+            main_stack,
+            stack: Cell::new(main_stack),
+            fibers: Fibers::default(),
+            alarm: Alarm::default(),
+            mutator,
             jit,
             started: Instant::now(),
             output: BufWriter::new(io::stdout()).into(),
             is_interactive: io::stdout().is_terminal(),
         }));
-        for native in Native::ALL {
-            let object = Heap::allocate_forever(vm.shapes.add(Shape::Native(native))?, 0);
-            vm.global(Name::new(native.name())).define(object.into())?;
+        for (native, name) in Native::available(vm.options.extended) {
+            let object = Heap::allocate_forever(vm.shapes.add(Shape::Native(native)), 0);
+            vm.global(Name::new(name)).predefine(object.into());
         }
         Ok(CURRENT.with(|current| *current.get_or_init(|| vm)))
     }
@@ -112,32 +113,13 @@ impl Vm {
         self.globals.borrow_mut().entry(name).or_insert_with(|| Box::leak(Global::new(name).into()))
     }
 
-    /// Runs `work` with the registers up to `base + size` as roots.
     #[inline]
-    pub fn with_frame<T>(
-        &self,
-        base: usize,
-        size: usize,
-        work: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        if base + size > self.registers.len() {
-            bail!("Stack overflow.");
-        }
-        let outer = self.top.replace(base + size);
-        self.high_water.update(|high_water| high_water.max(base + size));
-        let result = work();
-        self.top.set(outer);
-        // A collection may have lowered it to the top of a smaller frame.
-        self.high_water.update(|high_water| high_water.max(outer));
-        result
+    pub fn registers(&self) -> &'static [Cell<Value>] {
+        self.stack.get().registers
     }
 
-    #[inline]
-    pub fn check_native_stack(&self) -> Result<()> {
-        if native_stack_pointer() < self.native_stack_limit {
-            bail!("Stack overflow.");
-        }
-        Ok(())
+    pub fn active_stacks(&self) -> Vec<&'static Stack> {
+        self.fibers.active.borrow().iter().copied().chain([self.main_stack]).collect()
     }
 
     /// Collects if that is due. Any value that is not in a root is dead afterwards.
@@ -149,23 +131,41 @@ impl Vm {
     #[cold]
     pub fn collect(&self, must_be_major: bool) -> Result<()> {
         let collection = self.heap.start_collection(must_be_major);
-        let (top, globals) = (self.top.get(), self.globals.borrow());
-        let mut roots = top + globals.len();
-        if let Some(jit) = self.jit {
-            jit.mutator().stop_the_world(|world| {
-                world.for_each_root(|root| {
-                    roots += 1;
-                    // SAFETY: it is the same value, at its new address if it has moved.
-                    unsafe { root.set(collection.forward(Value(root.get())).0) }
-                })
-            })??;
+        match &self.mutator {
+            Some(mutator) => {
+                mutator.stop_the_world(|world| self.trace(&collection, Some(world)))?
+            }
+            None => self.trace(&collection, None),
+        }?;
+        let dead_fibers = self.fibers.sweep(&collection);
+        let finished = collection.finish();
+        dead_fibers.into_iter().for_each(|fiber| self.fibers.release(fiber));
+        finished
+    }
+
+    /// Copies all that is alive. A suspended fiber's frames count only once it has been reached.
+    fn trace(&self, collection: &Collection<'_>, mut world: Option<&mut World<'_>>) -> Result<()> {
+        // SAFETY: it is the same value, at its new address if it has moved.
+        let update =
+            |root: &Root<'_>| unsafe { root.set(collection.forward_root(Value(root.get())).0) };
+        if let Some(world) = &mut world {
+            world.for_each_root(|root| update(&root))?;
         }
-        self.registers[..top].iter().for_each(|register| collection.update(register));
-        // Frames start with whatever is in their registers, so nothing stale may stay there.
-        self.registers[top..self.high_water.replace(top)].iter().for_each(|it| it.set(Value::NIL));
-        globals.values().for_each(|global| collection.update(&global.value));
-        self.shapes.trace(&collection);
-        collection.finish(roots)
+        self.active_stacks().iter().for_each(|stack| stack.update_roots(collection));
+        for global in self.globals.borrow().values() {
+            global.value.set(collection.forward_root(global.value.get()));
+        }
+        let mut reached = Vec::new();
+        collection.scan_remembered(&mut reached);
+        collection.scan(&mut reached);
+        while let Some(fiber) = reached.pop() {
+            if let Some((fiber, world)) = self.fibers.coroutine_of(fiber).zip(world.as_mut()) {
+                fiber.stack.update_roots(collection);
+                world.root_set_of(&fiber.compiled_frames)?.roots().iter().for_each(update);
+                collection.scan(&mut reached);
+            }
+        }
+        Ok(())
     }
 
     pub fn print(&self, value: Value) -> Result<()> {
@@ -178,34 +178,7 @@ impl Vm {
     }
 
     pub fn write_line(&self, out: &mut impl Write, value: Value) -> io::Result<()> {
-        if let Some(number) = value.as_number() {
-            write_number(out, number)?;
-        } else if let Some(text) = value.as_object().and_then(|object| object.as_string()) {
-            out.write_all(text)?;
-        } else {
-            match self.shapes.of(value) {
-                Shape::Native(_) => write!(out, "<native fn>"),
-                Shape::Closure(function) | Shape::Bound(function) => {
-                    write!(out, "<fn {}>", function.name.map_or("script", Name::text))
-                }
-                Shape::Class(class) => write!(out, "{}", class.name),
-                Shape::Instance(layout) => write!(out, "{} instance", layout.class.name),
-                Shape::Opaque if value == Value::NIL => write!(out, "nil"),
-                Shape::Opaque => write!(out, "{}", value.is_truthy()),
-            }?;
-        }
+        self.write_value(out, value)?;
         out.write_all(b"\n")
     }
-}
-
-/// As C's `%g`. The sign of a NaN depends on the processor and the optimiser, so it is left out.
-fn write_number(out: &mut impl Write, number: f64) -> io::Result<()> {
-    if number.is_nan() {
-        return out.write_all(b"nan");
-    }
-    let mut text = [0_u8; 32];
-    // SAFETY: the format takes one double, and the size is the buffer's.
-    let length =
-        unsafe { libc::snprintf(text.as_mut_ptr().cast(), text.len(), c"%g".as_ptr(), number) };
-    out.write_all(&text[..length as usize])
 }

@@ -1,8 +1,11 @@
 //! Times implementations against each other, interleaving their runs.
 
 use std::error::Error;
+use std::io::{Seek, read_to_string};
+use std::mem::MaybeUninit;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::time::Instant;
 
 use clap::Parser;
@@ -10,7 +13,8 @@ use clap::Parser;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Times whole processes. Each ratio is a peer's time over the first implementation's, as the
-/// median and range over the rounds: above 1, the first is faster.
+/// median and range over the rounds: above 1, the first is faster. A second table has processor time
+/// and peak memory.
 #[derive(Parser)]
 struct Arguments {
     /// An implementation. It runs each program's namesake with its own extension
@@ -46,28 +50,49 @@ impl Implementation {
         Ok(Self { name: name.into(), extension: extension.into(), command })
     }
 
-    /// Gives the seconds and the output.
-    fn run(&self, program: &Path) -> Result<(f64, String)> {
+    fn run(&self, program: &Path) -> Result<(Cost, String)> {
+        let (mut output, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut command = Command::new(&self.command[0]);
         command
             .args(&self.command[1..])
             .arg(program.with_extension(&self.extension))
-            .stdin(Stdio::null());
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(errors.try_clone()?);
         let started = Instant::now();
-        let run = command.output().map_err(|error| format!("{}: {error}", self.name))?;
+        let child = command.spawn().map_err(|error| format!("{}: {error}", self.name))?;
+        let (status, usage) = wait_for(child)?;
         let seconds = started.elapsed().as_secs_f64();
-        if !run.status.success() {
-            let errors = String::from_utf8_lossy(&run.stderr);
-            return Err(format!(
-                "{}: {}: {}",
-                self.name,
-                run.status,
-                errors.lines().next().unwrap_or("")
-            )
-            .into());
+        output.rewind().and(errors.rewind())?;
+        if !status.success() {
+            let errors = read_to_string(errors)?;
+            let first = errors.lines().next().unwrap_or("");
+            return Err(format!("{}: {status}: {first}", self.name).into());
         }
-        Ok((seconds, String::from_utf8(run.stdout)?))
+        let parts = [usage.ru_utime, usage.ru_stime];
+        let processor_seconds =
+            parts.iter().map(|it| it.tv_sec as f64 + it.tv_usec as f64 / 1e6).sum();
+        let mebibytes = usage.ru_maxrss as f64 / 1024.0;
+        Ok((Cost { seconds, processor_seconds, mebibytes }, read_to_string(output)?))
     }
+}
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    processor_seconds: f64,
+    /// The most that was resident.
+    mebibytes: f64,
+}
+
+fn wait_for(child: Child) -> Result<(ExitStatus, libc::rusage)> {
+    let (mut status, mut usage) = (0, MaybeUninit::uninit());
+    // SAFETY: both pointers are to places of the right types.
+    if unsafe { libc::wait4(child.id() as libc::pid_t, &mut status, 0, usage.as_mut_ptr()) } < 0 {
+        return Err(std::io::Error::last_os_error().into());
+    }
+    // SAFETY: the call has filled it.
+    Ok((ExitStatus::from_raw(status), unsafe { usage.assume_init() }))
 }
 
 /// The least, the median and the greatest.
@@ -76,23 +101,25 @@ fn spread(mut samples: Vec<f64>) -> [f64; 3] {
     [0, samples.len() / 2, samples.len() - 1].map(|index| samples[index])
 }
 
-/// For each implementation, its seconds in each round: in all, or for 1,000 units of counted work.
-fn measure(arguments: &Arguments, program: &Path, name: &str) -> Result<Vec<Vec<f64>>> {
+/// For each implementation, its cost in each round: in all, or for 1,000 units of counted work.
+fn measure(arguments: &Arguments, program: &Path, name: &str) -> Result<Vec<Vec<Cost>>> {
     let line = arguments.counted.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix(':'));
     let line = line.map(str::parse::<usize>).transpose()?;
     let (mut times, mut first_output) = (vec![Vec::new(); arguments.implementations.len()], None);
     for _ in 0..arguments.rounds {
         for (implementation, times) in arguments.implementations.iter().zip(&mut times) {
-            let (mut seconds, output) = implementation.run(program)?;
+            let (mut cost, output) = implementation.run(program)?;
             if let Some(line) = line {
                 let count =
                     output.lines().nth(line.wrapping_sub(1)).ok_or("it printed no count")?;
-                seconds *= 1000.0 / count.parse::<f64>()?;
+                let scale = 1000.0 / count.parse::<f64>()?;
+                cost.seconds *= scale;
+                cost.processor_seconds *= scale;
             }
             if arguments.same_output && *first_output.get_or_insert(output.clone()) != output {
                 return Err(format!("{} printed something else", implementation.name).into());
             }
-            times.push(seconds);
+            times.push(cost);
         }
     }
     Ok(times)
@@ -101,15 +128,27 @@ fn measure(arguments: &Arguments, program: &Path, name: &str) -> Result<Vec<Vec<
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let names = Vec::from_iter(arguments.implementations.iter().map(|it| it.name.as_str()));
-    println!("| program | {} |\n|---|{}", names.join(" | "), "---|".repeat(names.len()));
+    let heading =
+        format!("| program | {} |\n|---|{}", names.join(" | "), "---|".repeat(names.len()));
+    println!("{heading}");
+    let mut second_table = heading;
     let (mut logarithms, mut measured) = (vec![0.0; names.len()], 0);
     for program in &arguments.programs {
         let name = program.file_stem().unwrap_or_default().to_string_lossy();
-        let Ok(times) = measure(&arguments, program, &name)
+        let Ok(costs) = measure(&arguments, program, &name)
             .inspect_err(|error| eprintln!("error: {name}: {error}"))
         else {
             continue;
         };
+        second_table += &format!("\n| {name} |");
+        for costs in &costs {
+            let median = |part: fn(&Cost) -> f64| spread(costs.iter().map(part).collect())[1];
+            let (seconds, mebibytes) =
+                (median(|it| it.processor_seconds), median(|it| it.mebibytes));
+            second_table += &format!(" {seconds:.2} s, {mebibytes:.0} MiB |");
+        }
+        let times =
+            Vec::from_iter(costs.iter().map(|it| Vec::from_iter(it.iter().map(|it| it.seconds))));
         let mut row = format!("| {name} | {:.3} s |", spread(times[0].clone())[1]);
         for (peer, logarithm) in times.iter().zip(&mut logarithms).skip(1) {
             let [least, ratio, most] =
@@ -125,6 +164,6 @@ fn main() -> ExitCode {
     }
     let means =
         logarithms.iter().skip(1).map(|sum| format!(" {:.2}x |", (sum / measured as f64).exp()));
-    println!("| geometric mean | |{}", String::from_iter(means));
+    println!("| geometric mean | |{}\n\n{second_table}", String::from_iter(means));
     if measured == arguments.programs.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

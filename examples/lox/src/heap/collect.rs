@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::time::Instant;
 
-use super::{Heap, NURSERY_BYTES, Object, ShapeId, Space, WORD, spread};
+use super::{Heap, NURSERY_BYTES, Object, ShapeId, Space, WORD};
 use crate::error::Result;
 use crate::value::Value;
 
@@ -13,13 +13,15 @@ const OLD_GROWTH_BYTES: usize = 16 << 20;
 /// As a value, it is an object at an address that is never mapped.
 const POISON: u64 = 0xDEAD_0000_DEA0;
 
-/// A collection in progress: `forward` each root, then `scan`, then `finish`.
+/// A collection in progress: update each root, then `scan`, then `finish`.
 pub struct Collection<'a> {
     heap: &'a Heap,
     pub is_major: bool,
     condemned: [Range<u64>; 2],
     to: &'a Space,
     scanned: Cell<usize>,
+    /// The words that it has looked at, but for those that it copied.
+    roots: Cell<usize>,
     started: Instant,
 }
 
@@ -31,14 +33,14 @@ impl Heap {
             [self.nursery.addresses(), if is_major { self.old().addresses() } else { 0..0 }];
         let to = &self.old_spaces[(self.major_collections.get() as usize + is_major as usize) % 2];
         let (scanned, started) = (to.top.clone(), Instant::now());
-        Collection { heap: self, is_major, condemned, to, scanned, started }
+        Collection { heap: self, is_major, condemned, to, scanned, roots: Cell::new(0), started }
     }
 
-    /// Under stress, only a deep stack spaces collections out, so that it takes linear time.
+    /// Deep stacks and long lists space collections out, so that they take linear time.
     pub(super) fn schedule_minor(&self, roots: usize) {
         let bytes = match self.is_stressed {
             true => roots.saturating_sub(256) * WORD,
-            false => NURSERY_BYTES.max(roots * 8 * WORD),
+            false => NURSERY_BYTES.max(roots * 4 * WORD),
         };
         self.limit.set(self.nursery.start + bytes.min(self.max_live_bytes / 4));
     }
@@ -50,76 +52,88 @@ impl Heap {
 }
 
 impl Collection<'_> {
+    #[inline]
+    fn is_condemned(&self, address: u64) -> bool {
+        self.condemned
+            .iter()
+            .any(|range| address.wrapping_sub(range.start) < range.end - range.start)
+    }
+
     /// Where a value is after the collection.
     #[inline]
-    pub fn forward(&self, value: Value) -> Value {
-        if !self.condemned.iter().any(|range| range.contains(&value.0)) {
+    fn forward(&self, value: Value) -> Value {
+        // No other bit can take a value into the heap's range, or out of it.
+        let (address, tag) = (value.0 & !Value::FIRST_BUILT, value.0 & Value::FIRST_BUILT);
+        if !self.is_condemned(address) {
             return value;
         }
-        let object = Object::at(value.0);
-        if let Some(copy) = object.forwarded() {
-            return copy.into();
-        }
+        let object = Object::at(address);
+        Value(object.forwarded().unwrap_or_else(|| self.copy(object)).address() | tag)
+    }
+
+    #[inline]
+    fn copy(&self, object: Object) -> Object {
         let copy = Object::at(self.to.take(object.size()).expose_provenance() as u64);
         copy.header().set(object.header().get() | Object::WATCHED);
         copy.slots().iter().zip(object.slots()).for_each(|(to, from)| to.set(from.get()));
         object.forward_to(copy);
-        copy.into()
+        copy
+    }
+
+    pub fn forward_root(&self, value: Value) -> Value {
+        self.roots.update(|roots| roots + 1);
+        self.forward(value)
+    }
+
+    pub fn update_roots(&self, roots: &[Cell<Value>]) {
+        self.roots.update(|count| count + roots.len());
+        self.update(roots);
     }
 
     #[inline]
-    pub fn update(&self, slot: &Cell<Value>) {
-        slot.set(self.forward(slot.get()));
+    fn update(&self, slots: &[Cell<Value>]) {
+        slots.iter().for_each(|slot| slot.set(self.forward(slot.get())));
     }
 
-    fn update_slots(&self, object: Object) {
-        object.slots().iter().for_each(|slot| self.update(slot));
+    /// Where an object is now, if it has been reached or is not being collected.
+    pub fn survivor(&self, object: Object) -> Option<Object> {
+        if self.is_condemned(object.address()) { object.forwarded() } else { Some(object) }
     }
 
-    /// Copies all that the roots lead to. `found` is told each object's shape, and may add roots.
-    pub fn scan(&self, mut found: impl FnMut(ShapeId)) {
+    /// Takes the old objects that have been written as roots, and notes the fibers among them.
+    pub fn scan_remembered(&self, fibers: &mut Vec<Object>) {
         let remembered = if self.is_major { &[] } else { self.heap.remembered.words() };
         for object in remembered.iter().map(|address| Object::at(address.get())) {
             object.header().update(|header| header | Object::WATCHED);
-            self.update_slots(object);
-            // An instance is remembered on behalf of its overflow array.
-            let first = object.get(Object::OVERFLOW).as_object();
-            if let Some(overflow) = first.filter(|_| object.shape() != ShapeId::SLOTS) {
-                self.update_slots(overflow);
-            }
-        }
-        while self.scanned.get() < self.to.top.get() {
-            let object = Object::at(self.scanned.get() as u64);
-            self.scanned.update(|scanned| scanned + object.size());
-            if object.shape() != ShapeId::STRING {
-                self.update_slots(object);
-                found(object.shape());
+            self.update_roots(object.slots());
+            fibers.extend((object.shape() == ShapeId::FIBER).then_some(object));
+            // An instance or a list is remembered on behalf of its array.
+            let first = Some(object.get(0)).filter(|_| object.shape() != ShapeId::ROPE);
+            if let Some(array) = first.and_then(|first| first.with_shape(ShapeId::SLOTS)) {
+                self.update_roots(array.slots());
             }
         }
     }
 
-    fn sweep_strings(&self) {
-        let (mut strings, young) = (self.heap.strings.borrow_mut(), self.heap.young_strings.take());
-        if self.is_major {
-            return strings.retain(|string| {
-                !self.condemned.iter().any(|range| range.contains(&string.address()))
-                    || string.forwarded().map(|copy| *string = copy).is_some()
-            });
-        }
-        for (string, hash) in young {
-            let entry = strings.find_entry(spread(hash), |&other| other == string);
-            let mut entry = entry.ok().expect("every string is interned");
-            match string.forwarded() {
-                Some(copy) => *entry.get_mut() = copy,
-                None => _ = entry.remove(),
+    /// Copies all that the roots so far lead to, and notes the fibers among that.
+    pub fn scan(&self, fibers: &mut Vec<Object>) {
+        let mut next = self.scanned.get();
+        while next < self.to.top.get() {
+            let object = Object::at(next as u64);
+            next += object.size();
+            match object.shape() {
+                ShapeId::STRING => continue,
+                ShapeId::FIBER => fibers.push(object),
+                _ => {}
             }
+            self.update(object.slots());
         }
+        self.scanned.set(next);
     }
 
-    /// Frees what was not copied. `roots` is how many there were.
-    pub fn finish(self, roots: usize) -> Result<()> {
+    /// Frees what was not copied.
+    pub fn finish(self) -> Result<()> {
         let heap = self.heap;
-        self.sweep_strings();
         let free = |space: &Space, kept| {
             if heap.is_stressed {
                 space.words().iter().for_each(|word| word.set(POISON));
@@ -128,7 +142,7 @@ impl Collection<'_> {
         };
         free(&heap.nursery, 4 * NURSERY_BYTES);
         heap.remembered.clear(NURSERY_BYTES);
-        heap.schedule_minor(roots);
+        heap.schedule_minor(self.roots.get());
         if self.is_major {
             free(heap.old(), 4 * OLD_GROWTH_BYTES);
             heap.schedule_major(self.to.used());

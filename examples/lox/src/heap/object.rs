@@ -2,40 +2,42 @@
 //!
 //! | Object | Slots |
 //! |---|---|
-//! | instance | its overflow array or nil, then the fields that fit |
-//! | overflow array | the other fields |
+//! | instance | its class, or else its overflow array; then the fields that fit |
+//! | overflow array | the class, then the other fields |
+//! | class | the closures of those methods that have captures |
 //! | closure | its captures |
 //! | cell | a captured variable |
 //! | bound method | the closure, the receiver |
-//! | class, native | none: the shape says it all |
-//! | string | the length and hash, then bytes |
+//! | list | an array of its elements and spare room; its length |
+//! | fiber | its function, then the number of its coroutine, then nil |
+//! | native | none: the shape says it all |
+//! | string | the length, then bytes |
+//! | rope | the length, and two strings to join; or one, and nil |
+//!
+//! A length is a plain integer, which is too small to be taken for an address in the heap.
 //!
 //! The whole VM keeps one rule: an `Object` is dead after a call that may collect, and is read
 //! again from a root. Only `Vm::poll` collects, and whatever runs Lox code may call it.
 
 use std::cell::Cell;
-use std::hash::BuildHasher;
 use std::num::NonZeroU32;
 use std::ptr::with_exposed_provenance_mut;
-
-use rustc_hash::FxBuildHasher;
 
 use crate::value::Value;
 
 pub const WORD: usize = 8;
 
-pub(super) fn hash_text(text: &[u8]) -> u32 {
-    FxBuildHasher.hash_one(text) as u32
-}
-
-/// An index into the table of shapes. None is used twice, so caches may keep dead ones.
+/// An index into the table of shapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ShapeId(pub NonZeroU32);
 
 impl ShapeId {
     pub const STRING: Self = Self(NonZeroU32::new(1).unwrap());
-    /// Cells and overflow arrays.
-    pub const SLOTS: Self = Self(NonZeroU32::new(2).unwrap());
+    pub const ROPE: Self = Self(NonZeroU32::new(2).unwrap());
+    pub const LIST: Self = Self(NonZeroU32::new(3).unwrap());
+    pub const FIBER: Self = Self(NonZeroU32::new(4).unwrap());
+    /// Cells and arrays, which programs never see. It is the last of these.
+    pub const SLOTS: Self = Self(NonZeroU32::new(5).unwrap());
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,11 +50,15 @@ impl Object {
     /// The lowest bit of this byte is set in an old object that is not in the remembered set.
     pub const WATCHED_OFFSET: i32 = 4;
     pub(super) const WATCHED: u64 = 1 << 32;
-    const SLOT_COUNT_SHIFT: u32 = 33;
+    pub const SLOT_COUNT_SHIFT: u32 = 33;
     /// The rest of the header is the object's new address.
     const FORWARDED: u64 = 1 << 63;
 
+    /// The slot that leads to an instance's class.
+    pub const CLASS: usize = 0;
     pub const OVERFLOW: usize = 0;
+    pub const ELEMENTS: usize = 0;
+    pub const LENGTH: usize = 1;
     pub const BOUND_CLOSURE: usize = 0;
     pub const BOUND_RECEIVER: usize = 1;
 
@@ -110,38 +116,36 @@ impl Object {
         self.header().set(copy.address() | Self::FORWARDED);
     }
 
-    pub(super) fn string_slots(length: usize) -> usize {
-        1 + length.div_ceil(WORD)
+    /// The bytes after a string's first slot. Only whoever has just allocated it may write them.
+    pub(super) fn bytes<'a>(self) -> &'a [Cell<u8>] {
+        let words = &self.slots()[1..];
+        // SAFETY: it is the same memory, and any bytes are valid as either.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) }
     }
 
-    pub(super) fn write_string(self, parts: [&[u8]; 2]) {
-        let (first, rest) = self.slots().split_first().expect("a string has a length");
-        let length = parts[0].len() + parts[1].len();
-        assert!(length <= size_of_val(rest));
-        // SAFETY: the text fits, and nothing else refers to a new string's bytes.
-        let text = unsafe { std::slice::from_raw_parts_mut(self.0.add(2).cast::<u8>(), length) };
-        text[..parts[0].len()].copy_from_slice(parts[0]);
-        text[parts[0].len()..].copy_from_slice(parts[1]);
-        first.set(Value(u64::from(hash_text(text)) << 32 | length as u64));
-    }
-
-    pub(super) fn string_hash(self) -> u32 {
-        (self.get(0).0 >> 32) as u32
-    }
-
-    pub fn as_string<'a>(self) -> Option<&'a [u8]> {
-        (self.shape() == ShapeId::STRING).then(|| {
-            // SAFETY: `write_string` put this many bytes after the first slot, and they never change.
-            unsafe {
-                std::slice::from_raw_parts(self.0.add(2).cast(), self.get(0).0 as u32 as usize)
-            }
-        })
+    /// Of a string that has been filled.
+    pub(super) fn text<'a>(self) -> &'a [u8] {
+        let text = &self.bytes()[..self.get(0).0 as usize];
+        // SAFETY: it is the same memory, and a string's bytes never change.
+        unsafe { std::slice::from_raw_parts(text.as_ptr().cast(), text.len()) }
     }
 }
 
 impl Value {
     pub fn as_object(self) -> Option<Object> {
-        (Self::FIRST_OBJECT..Self::FIRST_NUMBER).contains(&self.0).then(|| Object::at(self.0))
+        (Self::FIRST_OBJECT..Self::FIRST_BUILT).contains(&self.0).then(|| Object::at(self.0))
+    }
+
+    pub fn with_shape(self, shape: ShapeId) -> Option<Object> {
+        self.as_object().filter(|object| object.shape() == shape)
+    }
+
+    pub(super) fn as_built_string(self) -> Option<Object> {
+        self.is_built_string().then(|| Object::at(self.0 - Self::FIRST_BUILT))
+    }
+
+    pub(super) fn of_built_string(string: Object) -> Self {
+        Self(string.address() + Self::FIRST_BUILT)
     }
 
     /// The object in a place where the bytecode or a guard has made sure of one.

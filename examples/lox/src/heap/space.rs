@@ -32,6 +32,11 @@ impl Space {
         self
     }
 
+    pub fn without_huge_pages(self) -> Self {
+        self.advise(0, libc::MADV_NOHUGEPAGE);
+        self
+    }
+
     pub fn addresses(&self) -> std::ops::Range<u64> {
         self.start as u64..self.top.get() as u64
     }

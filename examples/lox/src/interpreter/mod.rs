@@ -1,5 +1,6 @@
-//! The first tier. It notes types, shapes and branches for the second.
+//! The first tier. It notes types, shapes and branches for the others.
 
+mod exceptions;
 mod natives;
 mod operations;
 
@@ -9,13 +10,13 @@ use crate::bytecode::{
     CLOSURE, Capture, Event, FIRST_PARAMETER, Function, Instruction, Op, Operator, Register, THIS,
 };
 use crate::error::{Result, bail};
-use crate::heap::ShapeId;
+use crate::heap::{ShapeId, element};
 use crate::value::Value;
 use crate::vm::{LoopExit, Vm};
 
 impl Vm {
     pub fn run(&self, script: &'static Function) -> Result<Value> {
-        self.with_frame(0, FIRST_PARAMETER.into(), || self.enter(script, 0, 0))
+        self.stack.get().with_frame(0, FIRST_PARAMETER.into(), || self.enter(script, 0, 0))
     }
 
     /// Runs the frame at `base` from `pc` until it returns.
@@ -25,15 +26,15 @@ impl Vm {
         base: usize,
         mut pc: usize,
     ) -> Result<Value> {
-        self.with_frame(base, function.registers, || {
+        self.stack.get().with_frame(base, function.registers, || {
             loop {
-                let stop = self.execute(function, base, &mut pc).map_err(|mut error| {
-                    function.add_to_trace(&mut error, pc);
-                    error
-                })?;
-                let jit = match stop {
-                    Some(result) => return Ok(result),
-                    None => self.jit.expect("only a compiler makes a loop hot"),
+                let jit = match self.execute(function, base, &mut pc) {
+                    Ok(Some(result)) => return Ok(result),
+                    Ok(None) => self.jit.expect("only a compiler makes a loop hot"),
+                    Err(error) => {
+                        pc = self.catch(function, base, pc, error)?;
+                        continue;
+                    }
                 };
                 match jit.enter_loop(self, function, base, pc)? {
                     LoopExit::Returned(result) => return Ok(result),
@@ -51,14 +52,19 @@ impl Vm {
         base: usize,
         pc: &mut usize,
     ) -> Result<Option<Value>> {
-        let (code, frame) = (&function.code[..], &self.registers[base..base + function.registers]);
+        let (code, frame) =
+            (&function.code[..], &self.registers()[base..base + function.registers]);
         let get = |register: Register| frame[usize::from(register)].get();
         let set = |register: Register, value: Value| frame[usize::from(register)].set(value);
         loop {
             let at = &code[*pc];
+            let give = |register: Register, value: Value| {
+                at.note(if value.as_number().is_some() { Event::Number } else { Event::Other });
+                set(register, value);
+            };
             match at.op {
                 Op::Constant { to, value } => set(to, value),
-                Op::Move { to, from } => set(to, get(from)),
+                Op::Move { to, from } => give(to, get(from)),
                 Op::Binary { operator, to, left, right } => {
                     match (get(left).as_number(), get(right).as_number()) {
                         (Some(left), Some(right)) => {
@@ -74,10 +80,10 @@ impl Vm {
                 },
                 Op::Not { to, from } => set(to, (!get(from).is_truthy()).into()),
 
-                Op::GetGlobal { to, global } => set(to, global.get()?),
+                Op::GetGlobal { to, global } => give(to, global.get()?),
                 Op::SetGlobal { global, from } => global.assign(get(from))?,
                 Op::GetCapture { to, index } => set(to, get(CLOSURE).object().get(index.into())),
-                Op::GetCell { to, cell } => set(to, get(cell).object().get(0)),
+                Op::GetCell { to, cell } => give(to, get(cell).object().get(0)),
                 Op::SetCell { cell, from } => {
                     let cell = get(cell).object();
                     self.heap.store(cell, &cell.slots()[0], get(from));
@@ -88,20 +94,30 @@ impl Vm {
                 }
                 Op::Closure { to, function } => set(to, self.new_closure(function, frame)?),
                 Op::FindClosure if get(CLOSURE) == Value::NIL => {
-                    let name = function.name.expect("a method has a name");
-                    set(CLOSURE, self.method(get(THIS).object().shape(), name)?.closure.get());
+                    let this = get(THIS).object();
+                    set(CLOSURE, self.closure_for(this, self.own_method(this.shape(), function)));
                 }
+                Op::Catch { .. } => at.note(Event::Caught),
                 Op::FindClosure | Op::LoopStart { .. } => {}
 
                 Op::Get { to, object, name } => {
                     self.poll()?;
-                    set(to, self.get(at, get(object), name)?);
+                    give(to, self.get(at, get(object), name)?);
                 }
                 Op::Set { object, name, from } => _ = self.set(at, get(object), name, get(from))?,
+                Op::GetElement { to, list, index } => {
+                    give(to, element(get(list), get(index))?.get())
+                }
+                Op::SetElement { list, index, from } => {
+                    self.heap.set_element(get(list), get(index), get(from))?;
+                }
                 Op::Print { .. }
                 | Op::DefineGlobal { .. }
                 | Op::Class { .. }
-                | Op::Inherit { .. }
+                | Op::List { .. }
+                | Op::Throw { .. }
+                | Op::KeepTrace { .. }
+                | Op::Rethrow { .. }
                 | Op::Method { .. }
                 | Op::GetSuper { .. } => self.perform_in(at, frame)?,
 
@@ -121,6 +137,7 @@ impl Vm {
                     }
                 }
                 Op::LoopEnd { length } => {
+                    self.check_alarm()?;
                     *pc -= length as usize;
                     if self.jit.is_some() && function.tiers.loops.warm(length as usize) {
                         return Ok(None);
@@ -142,8 +159,16 @@ impl Vm {
         at.note(Event::Other);
         left.get().as_number().inspect(|_| at.note(Event::Number));
         match operator {
+            Operator::Equal if left.get().is_built_string() || right.get().is_built_string() => {
+                at.note(Event::BuiltString);
+                self.poll()?;
+                to.set(self.heap.are_equal(left.get(), right.get())?.into());
+            }
             Operator::Equal => to.set((left.get() == right.get()).into()),
-            Operator::Add => self.perform_in(at, frame)?,
+            Operator::Add => {
+                self.poll()?;
+                to.set(self.heap.concatenate(left.get(), right.get())?);
+            }
             _ => bail!("Operands must be numbers."),
         }
         Ok(())
@@ -152,7 +177,7 @@ impl Vm {
     fn perform_in(&self, at: &Instruction, frame: &[Cell<Value>]) -> Result<()> {
         let register = |register: Register| &frame[usize::from(register)];
         self.poll_for(at)?;
-        let [first, second] =
+        let [first, second, _] =
             at.op.operands().map(|it| it.map_or(Value::NIL, |it| register(it).get()));
         let result = self.perform(at, first, second)?;
         at.op.destination().inspect(|&to| register(to).set(result));

@@ -2,56 +2,53 @@
 
 use stackmap_runtime::{self as runtime, Call, Runtime, ValueType};
 
+use super::unit::Region;
 use super::{Jit, Position};
 use crate::bytecode::{FIRST_PARAMETER, Function};
-use crate::error::Result;
+use crate::error::{Cause, Error, Result};
 use crate::value::Value;
 use crate::vm::Vm;
 
 pub const COLLECT: &str = "collect";
 pub const PERFORM: &str = "perform";
+pub const REFUEL: &str = "refuel";
 
 /// The parameters of a function's entry: the closure, `this`, and the arguments.
 pub fn parameters(arity: u8) -> Vec<ValueType> {
     vec![ValueType::Reference; usize::from(FIRST_PARAMETER) + usize::from(arity)]
 }
 
-/// Runs a handler. An error drops the compiled frames that called it, so they go in its trace now.
+/// Runs a handler, and throws its error to the compiled code that called it.
 #[inline]
-pub fn handle<T>(handler: impl FnOnce(&'static Vm, &'static Jit) -> Result<T>) -> Result<T> {
+pub fn handle<T>(
+    handler: impl FnOnce(&'static Vm, &'static Jit) -> Result<T>,
+) -> Result<T, runtime::Error> {
     handle_above(0, handler)
 }
 
-/// As `handle`, when the newest `traced` frames are the handler's to add.
+/// As `handle`, when the newest `traced` frames are the handler's to add to a trace.
 #[inline]
 pub fn handle_above<T>(
     traced: usize,
     handler: impl FnOnce(&'static Vm, &'static Jit) -> Result<T>,
-) -> Result<T> {
-    let vm = Vm::current();
-    let jit = Jit::current().expect("there is compiled code");
-    handler(vm, jit).or_else(|mut error| {
-        let mut sites = Vec::new();
-        if error.wants_trace() {
-            jit.mutator.for_each_frame(|frame| {
-                sites.extend(frame.site_id().filter(|_| frame.activation() == 0))
-            })?;
-        }
-        for &site in sites.iter().skip(traced) {
-            let mut next = Some(site);
-            while let Some(Position { function, pc, caller }) = next.map(|site| jit.position(site))
-            {
-                function.add_to_trace(&mut error, pc);
-                next = caller.map(u64::from);
-            }
-        }
-        Err(error)
-    })
+) -> Result<T, runtime::Error> {
+    let (vm, jit) = (Vm::current(), Jit::current().expect("there is compiled code"));
+    handler(vm, jit).map_err(|error| jit.throw(vm, error, traced))
+}
+
+pub fn stack_overflow() -> Result<(), runtime::Error> {
+    // The newest frame has not begun its function.
+    handle_above(1, |_, _| Err(Error::new("Stack overflow.")))
 }
 
 pub fn define_runtime_functions(runtime: &Runtime) -> Result<()> {
     use ValueType::{I64, Reference};
     runtime.define(COLLECT, &[], |_| handle(|vm, _| vm.collect(false)))?;
+    runtime.define(REFUEL, &[I64, I64], |call| {
+        let loop_start = (call.argument(1) as usize).checked_sub(1);
+        let region = Region { function: call.argument(0) as u32, loop_start };
+        handle(|vm, jit| jit.refuel(vm, region))
+    })?;
     runtime.define(PERFORM, &[I64, Reference, Reference], |call| {
         handle(|vm, jit| {
             let Position { function, pc, .. } = jit.position(call.argument(0));
@@ -69,14 +66,42 @@ pub fn with_window(
     call: &Call<'_>,
     work: impl FnOnce(usize) -> Result<Value>,
 ) -> Result<u64> {
-    let (base, arguments) = (vm.top.get(), call.arguments());
-    vm.with_frame(base, arguments.len(), || {
-        (0..arguments.len()).for_each(|it| vm.registers[base + it].set(Value(arguments.bits(it))));
+    let (stack, arguments) = (vm.stack.get(), call.arguments());
+    let base = stack.top.get();
+    stack.with_frame(base, arguments.len(), || {
+        (0..arguments.len())
+            .for_each(|it| stack.registers[base + it].set(Value(call.argument(it))));
         Ok(work(base)?.0)
     })
 }
 
 impl Jit {
+    /// The throw will pass frames with no landing pad, so they go in the trace now.
+    #[cold]
+    fn throw(&self, vm: &Vm, mut error: Error, mut traced: usize) -> runtime::Error {
+        if matches!(error.0.cause, Cause::Fatal(_) | Cause::Exit(_)) {
+            return runtime::Error::from_cause(error);
+        }
+        let walked = self.mutator.find_frame(|frame| {
+            if frame.activation() > 0 || !error.wants_trace() {
+                return Some(());
+            } else if let Some(fewer) = traced.checked_sub(1) {
+                traced = fewer;
+                return None;
+            }
+            let catches = |Position { function, pc, .. }| {
+                function.add_to_trace(&mut error, pc);
+                function.handler_of(pc).map(drop)
+            };
+            self.positions_outwards(frame.site_id()?).find_map(catches)
+        });
+        match walked.map(|_| vm.value_of(error)) {
+            Ok(Ok(value)) => self.mutator.exception(value.0),
+            Ok(Err(uncatchable)) => runtime::Error::from_cause(uncatchable),
+            Err(failure) => failure,
+        }
+    }
+
     /// The entry of a function that has no code yet.
     pub(super) fn interpreter_entry(&self, function: &Function) -> Result<runtime::Function> {
         if let Some(entry) = function.tiers.interpreter_entry.get() {

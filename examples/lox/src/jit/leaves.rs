@@ -5,26 +5,54 @@
 use stackmap_runtime::LoadOptions;
 
 use crate::bytecode::{Instruction, Op};
+use crate::heap::Object;
+use crate::native::Native;
 use crate::shape::{Property, Shape};
 use crate::value::Value;
 use crate::vm::Vm;
 
+type Leaf = extern "C" fn(&Instruction, Value, Value) -> Value;
+
 pub const CONCATENATE: &str = "concatenate";
+pub const ARE_EQUAL: &str = "are_equal";
 /// Under `--no-ic`, these two stand in for the caches.
 pub const ACCESS: &str = "access";
 pub const FIND_ENTRY: &str = "find_entry";
 
-pub fn links() -> LoadOptions {
-    type Leaf = extern "C" fn(&Instruction, Value, Value) -> Value;
-    let leaves: [(_, Leaf); 3] =
-        [(CONCATENATE, concatenate), (ACCESS, access), (FIND_ENTRY, find_entry)];
-    leaves
-        .into_iter()
-        .fold(LoadOptions::new(), |links, (name, leaf)| links.symbol(name, leaf as usize))
+macro_rules! native_leaves {
+    ($($native:ident),*) => {[$((Native::$native, {
+        extern "C" fn leaf(_: &Instruction, first: Value, second: Value) -> Value {
+            Vm::current().apply_native(Native::$native, first, second).unwrap_or(Value::ABSENT)
+        }
+        leaf as Leaf
+    })),*]};
+}
+
+/// Each is linked by its own name.
+pub const NATIVES: [(Native, Leaf); 6] = native_leaves!(Chr, List, Length, Push, Fiber, Done);
+
+pub fn link(links: LoadOptions, name: &str) -> LoadOptions {
+    let leaf = match name {
+        CONCATENATE => concatenate,
+        ARE_EQUAL => are_equal,
+        ACCESS => access,
+        FIND_ENTRY => find_entry,
+        _ => NATIVES.iter().find(|(native, _)| native.name() == name).expect("it is a leaf").1,
+    };
+    links.symbol(name, leaf as usize)
 }
 
 extern "C" fn concatenate(_: &Instruction, left: Value, right: Value) -> Value {
-    Vm::current().concatenate(left, right).unwrap_or(Value::ABSENT)
+    Vm::current().heap.concatenate(left, right).unwrap_or(Value::ABSENT)
+}
+
+extern "C" fn are_equal(_: &Instruction, left: Value, right: Value) -> Value {
+    Vm::current().heap.are_equal(left, right).map_or(Value::ABSENT, Value::from)
+}
+
+/// The slow path of a case's write barrier.
+pub extern "C" fn remember(object: u64, _: u64) {
+    Vm::current().heap.remember(Object::at(object));
 }
 
 /// Reads or writes a field.

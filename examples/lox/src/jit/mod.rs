@@ -1,7 +1,9 @@
-//! The second tier: when to compile, and how calls and loops get into compiled code.
+//! The compiled tiers: when to compile, and how calls and loops get into compiled code.
 
 mod caches;
+mod compile;
 mod deopt;
+mod elements;
 mod handlers;
 mod leaves;
 mod liveness;
@@ -11,27 +13,30 @@ mod unit;
 mod worker;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use stackmap_runtime::{
-    self as runtime, ErrorKind, LazyStub, LoadOptions, Mapping, Mutator, Runtime,
+    self as runtime, Assumption, Interrupter, LazyStub, Mapping, Mutator, Runtime,
 };
 
 use crate::bytecode::{FIRST_PARAMETER, Function};
 use crate::error::Result;
 use crate::options::Options;
-use crate::tiers::Heat;
+use crate::tiers::{Heat, Tier};
 use crate::value::Value;
-use crate::vm::{LoopExit, SecondTier, Vm};
+use crate::vm::{Compiler, LoopExit, Vm};
+use compile::InProgress;
 use statistics::Statistics;
 pub use statistics::statistics;
 use unit::Region;
-use worker::{Job, Worker};
+use worker::Worker;
 
-/// How many instructions make a function or a loop hot.
-const WARM_UP: u64 = 50_000;
+/// How many instructions make a function or a loop worth the quick back end, and worth LLVM's.
+const WARM_UP: u64 = 20_000;
+const FUEL: i64 = 3_000_000;
+/// How many times longer than `--warm-up` says quick code runs.
+const FUEL_TO_WARM_UP: i64 = 4;
 /// How many more pass before it asks a busy compiler again.
 const RETRY: u64 = 4_000;
 /// What entering and leaving a compiled loop costs the loop around it.
@@ -44,6 +49,7 @@ struct Position {
     pc: usize,
     /// The position of the call that its function was inlined at.
     caller: Option<u32>,
+    tier: Tier,
 }
 
 thread_local!(static CURRENT: OnceCell<&'static Jit> = const { OnceCell::new() });
@@ -51,10 +57,14 @@ thread_local!(static CURRENT: OnceCell<&'static Jit> = const { OnceCell::new() }
 pub struct Jit {
     runtime: Runtime,
     mutator: Mutator,
+    quick: OnceCell<stackmap_llvm::Compiler>,
     worker: OnceCell<Worker>,
-    /// There is one job at a time, so each is chosen as late as can be, with the best feedback.
-    in_progress: RefCell<Option<(Region, LoadOptions)>>,
+    in_progress: RefCell<Option<InProgress>>,
+    first_tier: Tier,
     warm_up: u64,
+    fuel: i64,
+    /// Until `timeout` is first called, code has no polls.
+    is_never_interrupted: Assumption,
     waits_for_compiler: bool,
     positions: RefCell<Vec<Position>>,
     /// By argument count, the runtime function that calls any value.
@@ -63,6 +73,8 @@ pub struct Jit {
     loop_exit: Cell<usize>,
     /// Under `--deopt-stress`, a guard fails when compiled code counts this down to zero.
     countdown: Cell<u64>,
+    /// The guard that is failing only lets quick code leave for better.
+    is_moving_up: Cell<bool>,
     statistics: RefCell<Statistics>,
 }
 
@@ -78,17 +90,23 @@ impl Jit {
     pub fn start(runtime: Runtime, options: &Options) -> Result<&'static Self> {
         handlers::define_runtime_functions(&runtime)?;
         let warm_up = if options.eager { Some(0) } else { options.warm_up.map(u64::from) };
+        let skips_quick = options.no_quick || options.eager && !options.quick_only;
         let jit = Box::leak(Box::new(Self {
             mutator: runtime.attach()?,
+            is_never_interrupted: runtime.assumption(),
             runtime,
+            quick: OnceCell::new(),
             worker: OnceCell::new(),
             in_progress: RefCell::default(),
+            first_tier: if skips_quick { Tier::Llvm } else { Tier::Quick },
             warm_up: warm_up.unwrap_or(WARM_UP),
+            fuel: warm_up.map_or(FUEL, |warm_up| FUEL_TO_WARM_UP * warm_up as i64),
             waits_for_compiler: warm_up.is_some(),
             positions: RefCell::default(),
             generic_calls: RefCell::default(),
             loop_exit: Cell::new(0),
             countdown: Cell::new(2),
+            is_moving_up: Cell::new(false),
             statistics: RefCell::default(),
         }));
         Ok(CURRENT.with(|current| *current.get_or_init(|| jit)))
@@ -104,75 +122,23 @@ impl Jit {
         self.positions.borrow()[site as usize]
     }
 
+    /// A site's position, and then those of the calls that it is inlined at.
+    fn positions_outwards(&self, site: u64) -> impl Iterator<Item = Position> {
+        std::iter::successors(Some(self.position(site)), |inner| {
+            inner.caller.map(|caller| self.position(caller.into()))
+        })
+    }
+
     /// Asks for a region's code if it is hot enough, and gives it once it is there.
     fn consider(&self, vm: &Vm, region: Region, heat: &Heat) -> Result<Option<runtime::Function>> {
         let unit = region.unit(vm);
         self.install_finished(vm)?;
         if heat.total.get() >= self.warm_up && unit.entry().is_none() && region.can_compile(vm) {
-            self.request(vm, region)?;
+            self.compile(vm, region)?;
         }
         let next_look = self.warm_up.max(heat.total.get() + RETRY.min(self.warm_up));
         heat.next_look.set(if unit.entry().is_some() { 0 } else { next_look });
         Ok(unit.entry())
-    }
-
-    /// Starts to compile a region, unless the compiler is busy.
-    fn request(&self, vm: &Vm, region: Region) -> Result<()> {
-        if self.in_progress.borrow().is_some() {
-            return Ok(());
-        }
-        if self.worker.get().is_none() {
-            let _ = self.worker.set(Worker::spawn()?);
-        }
-        let (started, unit) = (Instant::now(), region.unit(vm));
-        if unit.entry().is_some() {
-            unit.generation.update(|generation| generation + 1);
-        }
-        let (job, links) =
-            Job::build(|context, module| translate::translate(vm, self, region, context, module));
-        let options =
-            links?.on_miss(caches::miss).on_deopt(move |frame| deopt::resume(frame, region));
-        self.in_progress.replace(Some((region, options)));
-        self.worker.get().expect("it has been started").submit(job);
-        self.statistics.borrow_mut().translating += started.elapsed();
-        self.install_finished(vm)
-    }
-
-    /// Loads what the compiler has finished, in place of any older code.
-    fn install_finished(&self, vm: &Vm) -> Result<()> {
-        let worker = self.worker.get().filter(|_| self.in_progress.borrow().is_some());
-        let Some(output) = worker.and_then(|worker| worker.finished(self.waits_for_compiler))
-        else {
-            return Ok(());
-        };
-        let ((region, options), started) =
-            (self.in_progress.take().expect("there was a job"), Instant::now());
-        let (object, time_in_llvm) = output?;
-        self.statistics.borrow_mut().compiling += time_in_llvm;
-        // SAFETY: the translator made the object, for these symbols and handlers.
-        let code = match unsafe { self.runtime.load(&object, &options) } {
-            // A constant has changed meanwhile. The region is still hot, and will ask again.
-            Err(error) if error.kind() == ErrorKind::Invalidated => return Ok(()),
-            loaded => loaded?,
-        };
-        let (entry, unit) = (code.function(&region.symbol(vm))?, region.unit(vm));
-        let (function, mut statistics) = (region.function(vm), self.statistics.borrow_mut());
-        if region.loop_start.is_some() {
-            statistics.loops += 1;
-            function.tiers.loops.next_look.set(0);
-        } else {
-            statistics.functions += 1;
-            function.tiers.calls.next_look.set(0);
-            if let Some(stub) = function.tiers.stub.get() {
-                // SAFETY: it is the same function.
-                unsafe { stub.set_target(&entry) }?;
-                self.runtime.clear_caches(function.id.into());
-            }
-        }
-        unit.failures.set(0);
-        unit.compiled.replace(Some((code, entry)));
-        statistics.loading += started.elapsed();
-        Ok(())
     }
 
     fn stub(&self, function: &'static Function) -> Result<&'static LazyStub> {
@@ -183,7 +149,7 @@ impl Jit {
         let resolve = move |_: &runtime::Call<'_>| {
             handlers::handle(|vm, jit| {
                 if vm.options.eager && region.can_compile(vm) {
-                    jit.request(vm, region)?;
+                    jit.compile(vm, region)?;
                 }
                 region
                     .unit(vm)
@@ -198,9 +164,10 @@ impl Jit {
     }
 }
 
-impl SecondTier for Jit {
-    fn mutator(&self) -> &Mutator {
-        &self.mutator
+impl Compiler for Jit {
+    fn interrupter(&self) -> Result<Interrupter> {
+        self.is_never_interrupted.invalidate()?;
+        Ok(self.mutator.interrupter(|_| handlers::handle(|vm, _| vm.check_deadlines())))
     }
 
     fn enter(&self, vm: &Vm, function: &'static Function, base: usize) -> Result<Value> {
@@ -214,7 +181,7 @@ impl SecondTier for Jit {
         };
         let Some(entry) = entry else { return vm.interpret(function, base, 0) };
         let window =
-            &vm.registers[base..][..usize::from(FIRST_PARAMETER) + usize::from(function.arity)];
+            &vm.registers()[base..][..usize::from(FIRST_PARAMETER) + usize::from(function.arity)];
         let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.get().0));
         // SAFETY: the code takes the closure, `this` and the arguments.
         Ok(Value(unsafe { self.mutator.call(&entry, &arguments) }?))
@@ -241,7 +208,7 @@ impl SecondTier for Jit {
         };
         let Some(entry) = entry else { return Ok(LoopExit::At(start)) };
         tiers.loops.total.update(|total| total + LOOP_ENTRY_HEAT);
-        let frame = vm.registers[base..].as_ptr().expose_provenance() as u64;
+        let frame = vm.registers()[base..].as_ptr().expose_provenance() as u64;
         // SAFETY: a loop's code takes the address of its frame's registers.
         Ok(match Value(unsafe { self.mutator.call(&entry, &[frame]) }?) {
             Value::ABSENT => LoopExit::At(self.loop_exit.get()),

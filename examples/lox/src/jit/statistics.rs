@@ -12,7 +12,9 @@ use crate::vm::Vm;
 pub struct Statistics {
     pub functions: u64,
     pub loops: u64,
+    pub quick_units: u64,
     pub translating: Duration,
+    pub compiling_quickly: Duration,
     pub compiling: Duration,
     pub loading: Duration,
     pub misses: u64,
@@ -26,7 +28,7 @@ pub fn statistics(vm: &Vm) -> String {
     let counts = Jit::current().map(|jit| *jit.statistics.borrow()).unwrap_or_default();
     let mut states = Vec::new();
     for unit in all_units(vm) {
-        let sites = unit.compiled.borrow().as_ref().map(|(code, _)| code.sites());
+        let sites = unit.compiled.borrow().as_ref().map(|it| it.code.sites());
         states.extend(sites.into_iter().flatten().filter_map(|site| site.state()));
     }
     let sites = |state| states.iter().filter(|&&other| other == state).count().to_string();
@@ -34,7 +36,9 @@ pub fn statistics(vm: &Vm) -> String {
     let lines = [
         ("functions compiled", counts.functions.to_string()),
         ("loops compiled", counts.loops.to_string()),
+        ("of those, quickly", counts.quick_units.to_string()),
         ("time translating", time(counts.translating)),
+        ("time in the quick tier", time(counts.compiling_quickly)),
         ("time in LLVM", time(counts.compiling)),
         ("time loading", time(counts.loading)),
         ("empty sites", sites(CacheState::Empty)),

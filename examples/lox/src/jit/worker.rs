@@ -31,6 +31,10 @@ impl Job {
         let result = build(context, &job.module);
         (job, result)
     }
+
+    pub fn compile_quickly(self, compiler: &Compiler) -> Result<Vec<u8>> {
+        compiler.compile_quickly(&self.module).map_err(Error::fatal)
+    }
 }
 
 impl Drop for Job {
@@ -41,6 +45,11 @@ impl Drop for Job {
             drop(Box::from_raw(self.context));
         }
     }
+}
+
+/// What the two back ends share.
+pub fn options() -> Options {
+    Options::host().stack_checks(true)
 }
 
 /// An object file, and how long it took.
@@ -55,18 +64,19 @@ impl Worker {
     pub fn spawn() -> Result<Self> {
         let ((jobs, inbox), (outbox, outputs)) = (channel::<Job>(), channel());
         let work = move || {
-            let compiler = Compiler::new(Options::host().level(Level::O1).pipeline(PASSES));
+            let compiler = Compiler::new(options().level(Level::O1).pipeline(PASSES));
             for job in inbox {
                 let started = Instant::now();
-                let compiler = compiler.as_ref().map_err(Error::new);
-                let object = compiler.and_then(|it| it.compile(&job.module).map_err(Error::new));
+                let compiler = compiler.as_ref().map_err(Error::fatal);
+                let object = compiler
+                    .and_then(|compiler| compiler.compile(&job.module).map_err(Error::fatal));
                 let _ = outbox.send(object.map(|object| (object, started.elapsed())));
             }
         };
         let thread = std::thread::Builder::new().name("compiler".into()).stack_size(64 << 20);
         thread
             .spawn(work)
-            .map_err(|error| Error::new(format!("Could not start the compiler: {error}.")))?;
+            .map_err(|error| Error::fatal(format!("Could not start the compiler: {error}.")))?;
         Ok(Self { jobs, outputs })
     }
 

@@ -29,7 +29,7 @@ fn precedences(symbol: &str) -> Option<(Precedence, Precedence)> {
         "<" | "<=" | ">" | ">=" => (Comparison, Term),
         "+" | "-" => (Term, Factor),
         "*" | "/" => (Factor, Unary),
-        "(" | "." => (Call, Call),
+        "(" | "." | "[" => (Call, Call),
         _ => return None,
     })
 }
@@ -104,6 +104,7 @@ impl Parser<'_> {
                 self.expect(")", "after expression");
                 value
             }
+            (_, "[") => self.list(),
             (_, "-") => {
                 let from = self.operand(Precedence::Unary);
                 self.replace_temporaries(mark, |to| Op::Negate { to, from })
@@ -123,15 +124,31 @@ impl Parser<'_> {
         })
     }
 
+    fn list(&mut self) -> Register {
+        let list = self.temporary();
+        let (start, mut length) = (self.emit(Op::List { to: list, length: 0 }), 0);
+        while self.current.symbol() != "]" {
+            let from = self.expression();
+            let index = self.constant(f64::from(length).into());
+            self.emit(Op::SetElement { list, index, from });
+            self.draft().next = list + 1;
+            length += 1;
+            if !self.accept(",") {
+                break;
+            }
+        }
+        self.expect("]", "after list elements");
+        self.draft().code[start].op = Op::List { to: list, length };
+        list
+    }
+
     fn read_named(&mut self, name: &str) -> Register {
         let variable = self.resolve(Name::new(name));
         self.read(variable)
     }
 
     fn string(&mut self, text: &[u8]) -> Register {
-        let (value, has_forwarded) = self.vm.heap.literal(text);
-        self.has_forwarded_strings |= has_forwarded;
-        self.constant(value)
+        self.constant(self.vm.heap.literals.get(text))
     }
 
     fn super_access(&mut self, mark: Register) -> Register {
@@ -168,6 +185,7 @@ impl Parser<'_> {
                 return self.call(mark, |base, count| Op::Call { base, count });
             }
             "." => return self.property(mark, left, can_assign),
+            "[" => return self.element(mark, left, can_assign),
             symbol @ ("and" | "or") => {
                 let result = self.move_to_temporary(mark, left);
                 let skip = self.emit_branch(result, symbol == "or");
@@ -209,6 +227,28 @@ impl Parser<'_> {
             self.found.hazards.insert(operator);
         }
         (first, second)
+    }
+
+    fn element(&mut self, mark: Register, mut list: Register, can_assign: bool) -> Register {
+        let (bracket, assignments) = (self.previous.offset, self.assignments);
+        let is_hazard = self.known.as_ref().is_some_and(|facts| facts.hazards.contains(&bracket));
+        if is_hazard {
+            list = self.move_to_temporary(mark, list);
+        }
+        let index_mark = self.draft().next;
+        let index = self.expression();
+        self.expect("]", "after index");
+        let result = if can_assign && self.accept("=") {
+            let (index, from) = self.second_operand(index_mark, index, Precedence::Assignment);
+            self.emit(Op::SetElement { list, index, from });
+            from
+        } else {
+            self.replace_temporaries(mark, |to| Op::GetElement { to, list, index })
+        };
+        if self.assignments != assignments {
+            self.found.hazards.insert(bracket);
+        }
+        result
     }
 
     fn property(&mut self, mark: Register, object: Register, can_assign: bool) -> Register {

@@ -3,6 +3,7 @@
 //! The parser runs twice. The first pass finds the errors, and the few [`Facts`] that depend on
 //! text further on. The second uses them, and its code is kept.
 
+mod exceptions;
 mod expression;
 mod scanner;
 mod scope;
@@ -29,6 +30,8 @@ struct Facts {
     assigned: FxHashSet<usize>,
     /// The operators whose right operand assigns to a local.
     hazards: FxHashSet<usize>,
+    /// The `try` keywords that have a `finally`.
+    finalized: FxHashSet<usize>,
 }
 
 struct Parser<'a> {
@@ -49,7 +52,6 @@ struct Parser<'a> {
     /// After an error, others are not reported until the next statement.
     is_recovering: bool,
     has_given_up: bool,
-    has_forwarded_strings: bool,
 }
 
 /// Compiles a script. The error lists all that is wrong with it.
@@ -68,7 +70,7 @@ fn pass(
     let start = Token { kind: Kind::End, text: b"", line: 1, offset: 0 };
     let mut parser = Parser {
         vm,
-        scanner: Scanner::new(source),
+        scanner: Scanner::new(source, vm.options.extended),
         previous: start,
         current: start,
         known,
@@ -80,7 +82,6 @@ fn pass(
         errors: Vec::new(),
         is_recovering: false,
         has_given_up: false,
-        has_forwarded_strings: false,
     };
     parser.open_function(Role::Script, None);
     parser.advance();
@@ -88,9 +89,6 @@ fn pass(
         parser.declaration();
     }
     let script = parser.close_function();
-    if parser.has_forwarded_strings {
-        vm.collect(true)?;
-    }
     match parser.errors.is_empty() {
         true => Ok((script, parser.found)),
         false => Err(Error::new(parser.errors.join("\n"))),

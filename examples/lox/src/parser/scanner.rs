@@ -37,6 +37,8 @@ const KEYWORDS: [&str; 16] = [
     "this", "true", "var", "while",
 ];
 
+const EXTENDED_KEYWORDS: [&str; 4] = ["catch", "finally", "throw", "try"];
+
 /// Drops a byte-order mark, and ends each line with LF. A lone CR ends one only if no LF does.
 pub fn normalize(source: &[u8]) -> Vec<u8> {
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
@@ -49,11 +51,12 @@ pub struct Scanner<'a> {
     source: &'a [u8],
     offset: usize,
     line: u32,
+    is_extended: bool,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(source: &'a [u8]) -> Self {
-        Self { source, offset: 0, line: 1 }
+    pub fn new(source: &'a [u8], is_extended: bool) -> Self {
+        Self { source, offset: 0, line: 1, is_extended }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -93,6 +96,7 @@ impl<'a> Scanner<'a> {
             b'(' | b')' | b'{' | b'}' | b',' | b'.' | b'-' | b'+' | b';' | b'/' | b'*' => {
                 Kind::Symbol
             }
+            b'[' | b']' if self.is_extended => Kind::Symbol,
             b'!' | b'=' | b'<' | b'>' => {
                 self.accept(b'=');
                 Kind::Symbol
@@ -112,7 +116,9 @@ impl<'a> Scanner<'a> {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
                 self.skip_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
                 let word = &self.source[start..self.offset];
-                let is_keyword = KEYWORDS.iter().any(|keyword| keyword.as_bytes() == word);
+                let is_among = |keywords: &[&str]| keywords.iter().any(|it| it.as_bytes() == word);
+                let is_keyword =
+                    is_among(&KEYWORDS) || self.is_extended && is_among(&EXTENDED_KEYWORDS);
                 if is_keyword { Kind::Symbol } else { Kind::Identifier }
             }
             _ => Kind::Invalid("Unexpected character."),

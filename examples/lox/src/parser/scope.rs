@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Parser;
+use super::exceptions::Finally;
 use crate::bytecode::{Capture, Function, Instruction, Op, Register, THIS};
-use crate::error::Result;
 use crate::global::Global;
 use crate::names::Name;
 use crate::shape::Shape;
@@ -46,6 +46,8 @@ pub struct Draft {
     registers: Register,
     /// The last instruction that a jump leads to.
     pub last_label: usize,
+    /// Those that a `return` has to run, innermost last.
+    pub finallies: Vec<Finally>,
 }
 
 impl Draft {
@@ -77,6 +79,7 @@ impl Parser<'_> {
             next: 0,
             registers: 0,
             last_label: 0,
+            finallies: Vec::new(),
         });
         self.add_hidden_local(None);
         self.add_hidden_local(matches!(role, Role::Method | Role::Initializer).then_some("this"));
@@ -87,17 +90,17 @@ impl Parser<'_> {
             Role::Initializer => THIS,
             _ => self.emit_to_temporary(|to| Op::Constant { to, value: Value::NIL }),
         };
-        self.emit(Op::Return { from });
+        self.emit_return(from);
     }
 
     /// Only the second pass makes a function.
     pub(super) fn close_function(&mut self) -> Option<&'static Function> {
         self.emit_default_return();
         let draft = self.drafts.pop().filter(|_| self.known.is_some())?;
-        self.register(draft).map_err(|error| self.give_up(&error.to_string())).ok()
+        Some(self.register(draft))
     }
 
-    fn register(&self, mut draft: Draft) -> Result<&'static Function> {
+    fn register(&self, mut draft: Draft) -> &'static Function {
         if matches!(draft.role, Role::Method | Role::Initializer) && !draft.captures.is_empty() {
             draft.code.insert(0, Instruction::new(Op::FindClosure, draft.code[0].line));
         }
@@ -110,14 +113,14 @@ impl Parser<'_> {
             code: draft.code,
             captures: draft.captures,
             fields: draft.fields,
-            closure_shape: shapes.add(Shape::Opaque)?,
-            bound_shape: shapes.add(Shape::Opaque)?,
+            closure_shape: shapes.add(Shape::Opaque),
+            bound_shape: shapes.add(Shape::Opaque),
             tiers: Default::default(),
         }));
         shapes.set(function.closure_shape, Shape::Closure(function));
         shapes.set(function.bound_shape, Shape::Bound(function));
         functions.push(function);
-        Ok(function)
+        function
     }
 
     pub(super) fn temporary(&mut self) -> Register {

@@ -3,7 +3,8 @@
 use super::Parser;
 use super::scanner::Kind;
 use super::scope::{Role, Variable};
-use crate::bytecode::{Capture, Instruction, Op, Register};
+use crate::bytecode::{Capture, Function, Instruction, Op, Register};
+use crate::class::Declaration;
 use crate::names::Name;
 use crate::value::Value;
 
@@ -20,8 +21,8 @@ impl Parser<'_> {
         }
         self.free_temporaries();
         if std::mem::take(&mut self.is_recovering) {
-            const STARTS: [&str; 8] =
-                ["class", "fun", "var", "for", "if", "while", "print", "return"];
+            const STARTS: [&str; 10] =
+                ["class", "fun", "var", "for", "if", "while", "print", "return", "throw", "try"];
             while self.current.kind != Kind::End
                 && self.previous.symbol() != ";"
                 && !STARTS.contains(&self.current.symbol())
@@ -47,12 +48,12 @@ impl Parser<'_> {
         let name = self.expect_name("function name");
         let variable = self.declare(name);
         let Variable::Local { source: Capture::Local(register), declaration } = variable else {
-            let closure = self.function(Role::Function, name);
+            let closure = self.closure(name);
             return self.define(variable, closure);
         };
         let nil = self.nil();
         self.define(variable, nil);
-        let closure = self.function(Role::Function, name);
+        let closure = self.closure(name);
         // A function that captures itself does so before it has its value.
         if self.found.captured.contains(&declaration) || self.is_in_cell(variable) {
             self.assign(variable, closure);
@@ -61,7 +62,14 @@ impl Parser<'_> {
         }
     }
 
-    fn function(&mut self, role: Role, name: Name) -> Register {
+    fn closure(&mut self, name: Name) -> Register {
+        match self.function(Role::Function, name) {
+            Some(function) => self.emit_to_temporary(|to| Op::Closure { to, function }),
+            None => self.nil(),
+        }
+    }
+
+    fn function(&mut self, role: Role, name: Name) -> Option<&'static Function> {
         self.open_function(role, Some(name));
         self.expect("(", "after function name");
         let mut has_more = self.current.symbol() != ")";
@@ -79,50 +87,52 @@ impl Parser<'_> {
         self.expect(")", "after parameters");
         self.expect("{", "before function body");
         self.nested(Self::block);
-        match self.close_function() {
-            Some(function) => self.emit_to_temporary(|to| Op::Closure { to, function }),
-            None => self.nil(),
-        }
+        self.close_function()
     }
 
     fn class_declaration(&mut self) {
         let name = self.expect_name("class name");
-        let variable = self.declare(name);
+        let (variable, declaration) = (self.declare(name), Declaration::new(name));
         self.in_scope(|this| {
             let class = this.add_hidden_local(None);
-            this.emit(Op::Class { to: class, name });
+            let superclass = this.accept("<").then(|| this.superclass(name));
+            this.emit(Op::Class { to: class, superclass, declaration });
             this.define(variable, class);
-            let has_superclass = this.accept("<");
-            if has_superclass {
-                this.superclass(class, name);
-            }
-            this.classes.push(has_superclass);
+            this.classes.push(superclass.is_some());
             this.expect("{", "before class body");
             while this.current.symbol() != "}" && this.current.kind != Kind::End {
-                let name = this.expect_name("method name");
-                let role = if name.text() == "init" { Role::Initializer } else { Role::Method };
-                let closure = this.function(role, name);
-                this.emit(Op::Method { class, closure });
-                this.free_temporaries();
+                this.method(class, declaration);
             }
             this.expect("}", "after class body");
             this.classes.pop();
         });
     }
 
-    fn superclass(&mut self, class: Register, class_name: Name) {
+    fn superclass(&mut self, class_name: Name) -> Register {
         let name = self.expect_name("superclass name");
-        let variable = self.resolve(name);
         if name == class_name {
             self.error("A class can't inherit from itself.");
         }
+        let variable = self.resolve(name);
         let value = self.read(variable);
         let superclass = self.add_hidden_local(Some("super"));
         self.emit_move(superclass, value);
-        self.emit(Op::Inherit { class, superclass });
+        superclass
     }
 
-    fn block(&mut self) {
+    fn method(&mut self, class: Register, declaration: &Declaration) {
+        let name = self.expect_name("method name");
+        let role = if name.text() == "init" { Role::Initializer } else { Role::Method };
+        let Some(function) = self.function(role, name) else { return };
+        declaration.methods.borrow_mut().push(function);
+        if !function.captures.is_empty() {
+            let closure = self.emit_to_temporary(|to| Op::Closure { to, function });
+            self.emit(Op::Method { class, closure });
+            self.free_temporaries();
+        }
+    }
+
+    pub(super) fn block(&mut self) {
         while self.current.symbol() != "}" && self.current.kind != Kind::End {
             self.declaration();
         }
@@ -144,6 +154,10 @@ impl Parser<'_> {
                 this.in_scope(Self::for_statement);
             } else if this.accept("return") {
                 this.return_statement();
+            } else if this.accept("throw") {
+                this.throw_statement();
+            } else if this.accept("try") {
+                this.in_scope(Self::try_statement);
             } else if this.accept("{") {
                 this.in_scope(Self::block);
             } else {
@@ -235,6 +249,6 @@ impl Parser<'_> {
         }
         let from = self.expression();
         self.expect(";", "after return value");
-        self.emit(Op::Return { from });
+        self.emit_return(from);
     }
 }

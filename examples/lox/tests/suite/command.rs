@@ -141,3 +141,32 @@ fn gdb_names_compiled_frames() {
     let [inner, outer] = ["lox.inner", "lox.outer"].map(|name| run.output.find(name));
     assert!(inner.is_some() && inner < outer, "{}{}", run.output, run.errors);
 }
+
+#[test]
+fn plain_lox_has_none_of_the_extensions() {
+    run("", "var try = 1; var throw = 2; fun catch(finally) { return finally; } print catch(try + throw);")
+        .prints("3\n");
+    run("", "print [1];").fails(65, "Unexpected character.");
+    run("", "floor(1);").fails(70, "Undefined variable 'floor'.");
+    run("--extended", "try {} print 1;").fails(65, "Expect 'catch' or 'finally' after try block.");
+}
+
+#[test]
+fn an_uncaught_throw_keeps_its_trace_through_cleanups_and_fibers() {
+    let source = "fun fail(i) { if (i == 99) throw [i]; }
+                  fun tidy(i) { try { fail(i); } finally {
+                    try { nil(); } catch (e) {} } }
+                  fun each(n) { for (var i = 0; i < n; i = i + 1) tidy(i); }
+                  resume(fiber(each), 100);";
+    let trace =
+        "[99]\n[line 1] in fail()\n[line 2] in tidy()\n[line 4] in each()\n[line 5] in script\n";
+    for mode in MODES {
+        assert_eq!(
+            run(&format!("--extended {mode}"), source).fails(70, "[99]").errors,
+            trace,
+            "{mode}"
+        );
+    }
+    let run = run("--extended", "try { exit(3); } catch (e) { print 1; } finally { print 2; }");
+    assert_eq!((&*run.output, run.code), ("", Some(3)));
+}

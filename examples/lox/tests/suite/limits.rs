@@ -103,11 +103,51 @@ fn live_data_has_a_limit_and_garbage_has_none() {
 fn dead_classes_let_go_of_what_their_methods_captured() {
     let source = "var text = \"x\"; for (var i = 0; i < 12; i = i + 1) text = text + text;
                   for (var i = 0; i < 2000; i = i + 1) {
-                    text = text + \"y\"; var held = text;
+                    var held = text + chr(121); held == text + chr(122);
                     class Holder { get() { return held; } }
-                    if (Holder().get() != text) print i;
+                    if (Holder().get() != held) print i;
                   }";
     for mode in ["--no-jit", "--eager", "--warm-up 150"] {
         run(&format!("{mode} --max-heap 1"), source).prints("");
     }
+}
+
+#[test]
+fn a_string_can_be_built_a_byte_at_a_time() {
+    // Copying it each time would move two terabytes.
+    let source = "var text = \"\"; var other = \"\";
+                  for (var i = 0; i < 2000000; i = i + 1) { text = text + \"a\"; other = \"a\" + other; }
+                  print text == other;";
+    run("", source).prints("true\n");
+}
+
+#[test]
+fn fibers_may_be_abandoned_without_end_but_not_kept() {
+    let start = "fun wait(x) { yield(x); } fun start() { var it = fiber(wait); resume(it, it); return it; }";
+    for mode in ["--extended --no-jit", "--extended"] {
+        run(mode, format!("{start} for (var i = 0; i < 70000; i = i + 1) start(); print 1;"))
+            .prints("1\n");
+    }
+    let keep = "var all = []; try { while (true) push(all, start()); } catch (e) { print e; }
+                all = nil; print done(start());";
+    run("--extended", format!("{start} {keep}"))
+        .prints("Can't have more than 30000 fibers under way.\nfalse\n");
+    run("--extended", "fun nest(x) { resume(fiber(nest), x); } nest(1);")
+        .fails(70, "Stack overflow.");
+}
+
+#[test]
+fn running_out_of_memory_can_be_caught() {
+    let source = "fun fill() { var all; try { while (true) all = [all]; } catch (e) { all = nil; return e; } }
+                  print fill(); print [fill() != nil];";
+    for mode in ["--no-jit", "", "--eager"] {
+        run(&format!("{mode} --extended --max-heap 1"), source)
+            .prints("Out of memory: the heap is limited to 1 MiB; see --max-heap.\n[true]\n");
+    }
+}
+
+#[test]
+fn lists_may_nest_to_any_depth() {
+    let source = "var nest = []; for (var i = 0; i < 500000; i = i + 1) nest = [nest]; print nest;";
+    run("--extended", source).prints(&format!("{}{}\n", "[".repeat(500_001), "]".repeat(500_001)));
 }

@@ -2,11 +2,13 @@ use std::io::{Seek, Write};
 use std::process::Command;
 
 /// Every way to run a program. The first only interprets.
-pub const MODES: [&str; 8] = [
+pub const MODES: [&str; 10] = [
     "--no-jit",
     "",
     "--eager",
     "--eager --gc-stress --deopt-stress",
+    "--eager --quick-only --gc-stress",
+    "--warm-up 150 --no-quick",
     "--warm-up 150",
     "--warm-up 150 --gc-stress",
     "--warm-up 150 --deopt-stress",

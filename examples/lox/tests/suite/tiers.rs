@@ -16,10 +16,11 @@ fn a_cold_script_compiles_nothing() {
 }
 
 #[test]
-fn a_loop_that_runs_on_is_compiled_in_the_background() {
-    // The interpreter would take far longer than the compiler.
-    let run = run("--stats", "var n = 0; while (n < 100000000) n = n + 1; print n;");
-    assert_eq!((run.prints("1e+08\n").count("loops compiled"), run.count("loop exits")), (1, 1));
+fn a_loop_that_runs_on_goes_through_every_tier() {
+    // Even quick code takes far longer than LLVM's compiler.
+    let run = run("--stats", "var n = 0; while (n < 1000000000) n = n + 1; print n;");
+    let counts = ["loops compiled", "of those, quickly", "loop exits"].map(|it| run.count(it));
+    assert_eq!(counts, [2, 1, 1], "{}", run.prints("1e+09\n").errors);
 }
 
 #[test]
@@ -31,10 +32,15 @@ fn eager_stubs_compile_only_what_is_called() {
     assert_eq!(run.prints("").count("functions compiled"), 3);
 }
 
-/// Reads, writes and calls through a ring of instances of this many classes.
+/// Reads, writes and calls through a ring of instances of this many classes, each with `next`
+/// in another place.
 fn ring(classes: usize) -> String {
     let declare = |it| {
-        format!("class C{it} {{ one() {{ return 1; }} }} last.next = C{it}(); last = last.next;")
+        let padding = String::from_iter((0..it).map(|field| format!("this.f{field} = 0;")));
+        format!(
+            "class C{it} {{ init() {{ {padding} this.next = nil; }} one() {{ return 1; }} }}
+             last.next = C{it}(); last = last.next;"
+        )
     };
     let classes = String::from_iter((0..classes).map(declare));
     format!(
@@ -46,7 +52,7 @@ fn ring(classes: usize) -> String {
 #[test]
 fn caches_stop_missing_whatever_the_number_of_shapes() {
     for (classes, state) in [(3, "polymorphic sites"), (12, "megamorphic sites")] {
-        let run = warm("", &ring(classes));
+        let run = warm("--quick-only", &ring(classes));
         assert_eq!(run.prints("1000\n").count(state), 4);
         assert!(run.count("cache misses") <= 8 * classes as u64, "{}", run.errors);
     }
@@ -54,7 +60,7 @@ fn caches_stop_missing_whatever_the_number_of_shapes() {
 
 #[test]
 fn without_caches_no_site_is_filled() {
-    let run = warm("--no-ic", &ring(3));
+    let run = warm("--no-ic --no-quick", &ring(3));
     assert_eq!(run.prints("1000\n").count("polymorphic sites") + run.count("monomorphic sites"), 0);
     assert_eq!(run.count("loops compiled"), 1);
 }
@@ -85,4 +91,43 @@ fn the_stress_flags_stay_usable_on_long_loops() {
     let run = run("--stats --eager --gc-stress --deopt-stress", source);
     assert!(run.prints("100000\n").count("minor collections") > 90_000);
     assert!(run.count("major collections") > 20 && run.count("deopts forced") > 2000);
+}
+
+#[test]
+fn llvm_inlines_the_cases_that_quick_code_has_hit() {
+    let source = "class B { get() { return 2; } } class C { get() { return 3; } }
+                  fun sum(one, other, rounds) {
+                    var sum = 0;
+                    for (var i = 0; i < rounds; i = i + 1) { var it = one; one = other; other = it; sum = sum + it.get(); }
+                    return sum;
+                  }
+                  print sum(B(), C(), 10000);";
+    let [quick, both] = ["--quick-only", ""].map(|flags| warm(flags, source));
+    assert_eq!(quick.prints("25000\n").count("polymorphic sites"), 1);
+    assert_eq!(
+        (both.prints("25000\n").count("polymorphic sites"), both.count("empty sites")),
+        (0, 1)
+    );
+}
+
+#[test]
+fn short_lived_objects_closures_and_classes_are_never_allocated() {
+    let source =
+        "class Pair { init(a, b) { this.a = a; this.b = b; } sum() { return this.a + this.b; } }
+                  fun twice(f) { for (var i = 0; i < 2; i = i + 1) f(); }
+                  var sum = 0;
+                  for (var i = 0; i < 300000; i = i + 1) {
+                    var pair = [Pair(i, 1), nil][0];
+                    class Local < Pair { sum() { return super.sum() - this.a; } }
+                    var step = Local(pair.sum(), pair.b).sum();
+                    fun add() { sum = sum + step; }
+                    twice(add);
+                  }
+                  print sum;";
+    let [interpreted, compiled] = ["--no-jit", "--warm-up 500 --no-quick"].map(|flags| {
+        run(&format!("--extended --stats {flags}"), source)
+            .prints("600000\n")
+            .count("minor collections")
+    });
+    assert!(interpreted > 5 && compiled == 0, "{interpreted} and {compiled}");
 }

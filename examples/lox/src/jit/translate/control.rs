@@ -1,25 +1,15 @@
-//! Branches, loops and returns.
+//! Branches, handlers and returns.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use stackmap_llvm::inkwell::basic_block::BasicBlock;
 use stackmap_llvm::inkwell::values::IntValue;
 
-use super::ir::Operand;
-use super::state::{Edge, Kind, Phi, State};
+use super::ir::{NIL, Operand};
+use super::loops::Loop;
+use super::state::{Edge, State};
 use super::{Ended, Flow, Translator};
-use crate::bytecode::{CLOSURE, Event, Instruction, Op, Operator, Register};
-use crate::tiers::Registers;
-
-/// How many rounds a loop is taken to make.
-const ROUNDS: f64 = 8.0;
-
-struct Loop<'c> {
-    start: usize,
-    header: BasicBlock<'c>,
-    phis: Vec<(Register, Phi<'c>)>,
-}
+use crate::bytecode::{CLOSURE, Event, Op, Register};
 
 /// The paths of one function that are still to be followed.
 #[derive(Default)]
@@ -30,16 +20,6 @@ struct Paths<'c> {
     returns: Vec<Edge<'c>>,
 }
 
-fn gives_number(instruction: &Instruction) -> bool {
-    use Operator::*;
-    match instruction.op {
-        Op::Constant { value, .. } => value.as_number().is_some(),
-        Op::Binary { operator: Add, .. } => !instruction.has_seen(Event::Other),
-        Op::Binary { operator: Subtract | Multiply | Divide, .. } | Op::Negate { .. } => true,
-        _ => false,
-    }
-}
-
 impl<'c> Translator<'_, 'c> {
     /// Translates part of the current frame's code. If the frame is inlined, this gives the paths
     /// that return, each with the result in the frame's first register.
@@ -47,6 +27,7 @@ impl<'c> Translator<'_, 'c> {
         let (mut paths, mut is_reached) = (Paths::default(), true);
         for pc in instructions {
             self.frame.pc = pc;
+            self.claim_catches(&mut paths);
             if let Some(mut edges) = paths.forward.remove(&pc) {
                 edges.extend(is_reached.then(|| self.leave()));
                 is_reached = self.join(edges, self.frame.function.live_before(pc)).is_ok();
@@ -57,24 +38,23 @@ impl<'c> Translator<'_, 'c> {
             }
         }
         // What is left leads out of a loop that was compiled by itself.
-        for (pc, edges) in paths.forward {
+        loop {
+            self.claim_catches(&mut paths);
+            let Some((pc, edges)) = paths.forward.pop_first() else { return paths.returns };
             self.frame.pc = pc;
             if self.join(edges, self.frame.function.live_before(pc)).is_ok() {
                 self.state.note_side_effect();
                 self.deoptimize();
             }
         }
-        paths.returns
     }
 
-    /// Sets the current path aside.
-    fn leave(&mut self) -> Edge<'c> {
-        Edge { block: self.ir.block(), state: std::mem::take(&mut self.state) }
-    }
-
-    pub(super) fn join(&mut self, edges: Vec<Edge<'c>>, live: Registers) -> Flow {
-        self.state = State::join(&self.ir, edges, self.frame.base, live).ok_or(Ended)?;
-        Ok(())
+    /// Takes the paths from landing pads that lead to handlers of the current frame.
+    fn claim_catches(&mut self, paths: &mut Paths<'c>) {
+        let depth = self.callers.len();
+        for catch in self.catches.extract_if(.., |catch| catch.depth == depth) {
+            paths.forward.entry(catch.pc).or_default().push(catch.edge);
+        }
     }
 
     fn step(&mut self, paths: &mut Paths<'c>) -> Flow {
@@ -106,9 +86,21 @@ impl<'c> Translator<'_, 'c> {
             }
             Op::LoopEnd { length } => {
                 let own = paths.loops.iter().rfind(|it| it.start == pc - length as usize);
+                self.pace(length as usize, true);
                 self.end_loop(own.expect("a loop is entered at its start"))?;
             }
-            Op::Return { from } if self.callers.is_empty() => self.ir.return_(self.get(from)),
+            Op::Catch { .. } if self.guesses.paths && !self.at().has_seen(Event::Caught) => {
+                self.deoptimize();
+            }
+            Op::Catch { .. } => return Ok(()),
+            Op::Throw { from } | Op::Rethrow { kept: from } => {
+                self.perform(self.get(from), NIL);
+                self.ir.unreachable();
+            }
+            Op::Return { from } if self.callers.is_empty() => {
+                let result = self.real(self.get(from));
+                self.ir.return_(result);
+            }
             Op::Return { from } => {
                 self.set(CLOSURE, self.get(from));
                 paths.returns.push(self.leave());
@@ -169,63 +161,20 @@ impl<'c> Translator<'_, 'c> {
     ) -> Flow<Operand<'c>> {
         let to = self.at().op.destination().expect("it has a result");
         let mut results = Vec::new();
-        for (Edge { block, state }, holds) in
-            self.fork(condition, weights).into_iter().zip([true, false])
-        {
-            self.ir.move_to(block);
-            self.state = state;
+        for (edge, holds) in self.fork(condition, weights).into_iter().zip([true, false]) {
+            self.follow(edge);
             if let Ok(result) = compute(self, holds) {
                 self.set(to, result);
                 results.push(self.leave());
             }
         }
-        self.join(results, Registers::default().with([to]))?;
+        self.join_results(results)?;
         Ok(self.get(to))
     }
 
-    /// A register that the loop only gives numbers stays unboxed around it.
-    fn start_loop(&mut self, length: usize) -> Flow<Loop<'c>> {
-        let (function, start) = (self.frame.function, self.frame.pc);
-        let mut changing = Vec::new();
-        for register in function.live_before(start).iter().map(|register| register as Register) {
-            let body = function.code[start..start + length].iter();
-            let mut writes = body.filter(|it| it.op.destination() == Some(register)).peekable();
-            if writes.peek().is_some() {
-                let kind = self.state.kind(self.get(register));
-                let may_be_number =
-                    kind == Kind::Number || kind == Kind::Unknown && self.guesses.paths;
-                let is_number = may_be_number && self.guesses.types && writes.all(gives_number);
-                if is_number {
-                    self.guard_number(self.get(register))?;
-                }
-                changing.push((register, is_number));
-            }
-        }
-        let (entry, header) = (self.ir.block(), self.ir.new_block());
-        let mut phis = Vec::new();
-        for (register, is_number) in changing {
-            self.ir.move_to(header);
-            let phi = if is_number { Phi::number(&self.ir) } else { Phi::tagged(&self.ir) };
-            self.ir.move_to(entry);
-            phi.add(&self.ir, self.get(register));
-            self.set(register, phi.operand());
-            phis.push((register, phi));
-        }
-        self.ir.jump(header);
-        self.ir.move_to(header);
-        self.state.forget_heap();
-        self.state.frequency *= ROUNDS;
-        Ok(Loop { start, header, phis })
-    }
-
-    fn end_loop(&mut self, own: &Loop<'c>) -> Flow {
-        for &(register, phi) in &own.phis {
-            if let Operand::Number(_) = phi.operand() {
-                self.guard_number(self.get(register))?;
-            }
-        }
-        own.phis.iter().for_each(|&(register, phi)| phi.add(&self.ir, self.get(register)));
-        self.ir.jump(own.header);
-        Ok(())
+    /// Joins paths that have each set the current instruction's result.
+    pub(super) fn join_results(&mut self, edges: Vec<Edge<'c>>) -> Flow {
+        let live = self.frame.function.live_across(self.frame.pc);
+        self.join(edges, live.with(self.at().op.destination()))
     }
 }

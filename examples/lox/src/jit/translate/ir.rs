@@ -1,5 +1,7 @@
 //! Short names for the LLVM instructions that the translator uses, and the encoding of values.
 
+use std::ops::Range;
+
 use stackmap_llvm::inkwell::basic_block::BasicBlock;
 use stackmap_llvm::inkwell::builder::{Builder, BuilderError};
 use stackmap_llvm::inkwell::context::Context;
@@ -13,11 +15,14 @@ use stackmap_llvm::inkwell::{AddressSpace, FloatPredicate, IntPredicate};
 use stackmap_llvm::{Emitter, SiteBuilder, Target};
 
 use crate::bytecode::Operator;
-use crate::heap::ShapeId;
+use crate::heap::{Object, ShapeId};
 use crate::value::Value;
 
 /// Branch weights for a condition that nearly always holds.
 pub const LIKELY: [u32; 2] = [10_000, 1];
+
+/// Adding this to a whole number of under 51 bits leaves it in the low bits of the sum.
+const SHIFTER: f64 = (3_u64 << 51) as f64;
 
 /// A Lox value in compiled code. It is boxed only where it has to be.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +32,8 @@ pub enum Operand<'c> {
     Number(FloatValue<'c>),
     Truth(IntValue<'c>),
     Tagged(PointerValue<'c>),
+    /// An object that has not been allocated, by its number. It has no bits.
+    Virtual(u32),
 }
 
 pub const ABSENT: Operand<'_> = Operand::Constant(Value::ABSENT);
@@ -74,6 +81,10 @@ impl<'m, 'c> Ir<'m, 'c> {
         site.build(&self.builder).expect("the site is well formed");
     }
 
+    pub fn truth_of(&self, site: SiteBuilder<'_, 'c>) -> IntValue<'c> {
+        site.build_value(&self.builder).expect("the site is well formed").into_int_value()
+    }
+
     pub fn result_of(&self, site: SiteBuilder<'_, 'c>) -> PointerValue<'c> {
         site.build_value(&self.builder).expect("the site is well formed").into_pointer_value()
     }
@@ -111,14 +122,25 @@ impl<'m, 'c> Ir<'m, 'c> {
         branch.set_metadata(weights, self.context.get_kind_id("prof")).expect("it is a node");
     }
 
-    /// Runs what `rarely` builds when a condition fails.
-    pub fn unless(&self, condition: IntValue<'c>, rarely: impl FnOnce()) {
+    /// Starts the code for when a condition fails, and gives the block to `rejoin` after it.
+    pub fn detour_unless(&self, condition: IntValue<'c>) -> BasicBlock<'c> {
         let [next, detour] = [self.new_block(), self.new_block()];
         self.branch(condition, [next, detour], LIKELY);
         self.move_to(detour);
-        rarely();
+        next
+    }
+
+    pub fn rejoin(&self, next: BasicBlock<'c>) {
         self.jump(next);
         self.move_to(next);
+    }
+
+    pub fn landing_pad(&self) -> PointerValue<'c> {
+        self.emit.landing_pad(&self.builder).expect("the block is empty")
+    }
+
+    pub fn unreachable(&self) {
+        built(self.builder.build_unreachable());
     }
 
     pub fn phi(&self, ty: impl BasicType<'c>) -> PhiValue<'c> {
@@ -142,6 +164,18 @@ impl<'m, 'c> Ir<'m, 'c> {
         let offset = [self.integer(bytes as u64)];
         // SAFETY: any one index suits a byte.
         built(unsafe { self.builder.build_gep(self.context.i8_type(), base, &offset, "") })
+    }
+
+    pub fn element(&self, array: PointerValue<'c>, index: IntValue<'c>) -> PointerValue<'c> {
+        let first = self.offset(array, Object::offset_of(0));
+        // SAFETY: any one index suits a word.
+        built(unsafe { self.builder.build_gep(self.word, first, &[index], "") })
+    }
+
+    pub fn slot_count(&self, object: PointerValue<'c>) -> IntValue<'c> {
+        let header = self.load(self.word, object).into_int_value();
+        let shift = self.integer(Object::SLOT_COUNT_SHIFT.into());
+        built(self.builder.build_right_shift(header, shift, false, ""))
     }
 
     pub fn load(&self, ty: impl BasicType<'c>, address: PointerValue<'c>) -> BasicValueEnum<'c> {
@@ -172,6 +206,10 @@ impl<'m, 'c> Ir<'m, 'c> {
         ))
     }
 
+    pub fn is_below(&self, left: IntValue<'c>, right: IntValue<'c>) -> IntValue<'c> {
+        built(self.builder.build_int_compare(IntPredicate::ULT, left, right, ""))
+    }
+
     pub fn compare_pointers(
         &self,
         predicate: IntPredicate,
@@ -187,6 +225,10 @@ impl<'m, 'c> Ir<'m, 'c> {
 
     pub fn and(&self, left: IntValue<'c>, right: IntValue<'c>) -> IntValue<'c> {
         built(self.builder.build_and(left, right, ""))
+    }
+
+    pub fn or(&self, left: IntValue<'c>, right: IntValue<'c>) -> IntValue<'c> {
+        built(self.builder.build_or(left, right, ""))
     }
 
     pub fn not(&self, truth: IntValue<'c>) -> IntValue<'c> {
@@ -225,12 +267,35 @@ impl<'m, 'c> Ir<'m, 'c> {
         }))
     }
 
-    pub fn frame_address(&self) -> PointerValue<'c> {
-        let intrinsic = Intrinsic::find("llvm.frameaddress")
-            .and_then(|it| it.get_declaration(self.module, &[self.pointer.into()]));
-        let depth = self.context.i32_type().const_zero().into();
-        let call = built(self.builder.build_call(intrinsic.expect("LLVM has it"), &[depth], ""));
-        call.try_as_basic_value().unwrap_basic().into_pointer_value()
+    pub fn intrinsic(&self, name: &str, number: FloatValue<'c>) -> FloatValue<'c> {
+        let intrinsic = Intrinsic::find(name)
+            .and_then(|it| it.get_declaration(self.module, &[number.get_type().into()]));
+        let call = self.builder.build_call(intrinsic.expect("LLVM has it"), &[number.into()], "");
+        built(call).try_as_basic_value().unwrap_basic().into_float_value()
+    }
+
+    pub fn number_from(&self, integer: IntValue<'c>) -> Operand<'c> {
+        let number = self.builder.build_signed_int_to_float(integer, self.context.f64_type(), "");
+        Operand::Number(built(number))
+    }
+
+    fn shifted(&self, number: Operand<'c>) -> FloatValue<'c> {
+        let shifter = self.context.f64_type().const_float(SHIFTER);
+        built(self.builder.build_float_add(self.number(number), shifter, ""))
+    }
+
+    /// A whole number as an integer. Unlike `fptosi`, this is defined for any other too: one that
+    /// is negative or huge gives a huge result.
+    pub fn index(&self, number: Operand<'c>) -> IntValue<'c> {
+        let bits = built(self.builder.build_bit_cast(self.shifted(number), self.word, ""));
+        self.add(bits.into_int_value(), -(SHIFTER.to_bits() as i64))
+    }
+
+    /// Right for all whose `index` is not huge.
+    pub fn is_whole(&self, number: Operand<'c>) -> IntValue<'c> {
+        let shifter = self.context.f64_type().const_float(SHIFTER);
+        let rounded = self.apply(Operator::Subtract, self.shifted(number), shifter);
+        self.is_truthy(self.apply(Operator::Equal, self.number(rounded), self.number(number)))
     }
 
     /// Only for tests of the tag and for numbers, which a collection does not change.
@@ -247,6 +312,7 @@ impl<'m, 'c> Ir<'m, 'c> {
                 Value::FALSE.0 as i64,
             ),
             Operand::Tagged(value) => built(self.builder.build_ptr_to_int(value, self.word, "")),
+            Operand::Virtual(_) => unreachable!("it is allocated before its bits are needed"),
         }
     }
 
@@ -277,18 +343,32 @@ impl<'m, 'c> Ir<'m, 'c> {
         self.compare(IntPredicate::UGE, self.bits(value), Value::FIRST_NUMBER)
     }
 
-    /// Addresses have at most 48 bits.
     pub fn is_object(&self, value: Operand<'c>) -> IntValue<'c> {
-        let above_first = self.add(self.bits(value), -(Value::FIRST_OBJECT as i64));
-        self.compare(IntPredicate::ULT, above_first, 1 << 48)
+        self.is_within(value, Value::FIRST_OBJECT..Value::FIRST_BUILT)
+    }
+
+    pub fn is_built_string(&self, value: Operand<'c>) -> IntValue<'c> {
+        self.is_within(value, Value::FIRST_BUILT..Value::FIRST_NUMBER)
+    }
+
+    /// Neither a number nor a built string.
+    pub fn is_plain(&self, value: Operand<'c>) -> IntValue<'c> {
+        self.compare(IntPredicate::ULT, self.bits(value), Value::FIRST_BUILT)
+    }
+
+    fn is_within(&self, value: Operand<'c>, range: Range<u64>) -> IntValue<'c> {
+        let above_first = self.add(self.bits(value), -(range.start as i64));
+        self.compare(IntPredicate::ULT, above_first, range.end - range.start)
     }
 
     pub fn is_same(&self, left: Operand<'c>, right: Operand<'c>) -> IntValue<'c> {
         self.compare_pointers(IntPredicate::EQ, self.tagged(left), self.tagged(right))
     }
 
-    pub fn has_shape(&self, object: Operand<'c>, shape: ShapeId) -> IntValue<'c> {
+    pub fn has_shape_among(&self, object: Operand<'c>, shapes: &[ShapeId]) -> IntValue<'c> {
         let actual = self.load(self.context.i32_type(), self.tagged(object)).into_int_value();
-        self.compare(IntPredicate::EQ, actual, shape.0.get().into())
+        let each =
+            shapes.iter().map(|it| self.compare(IntPredicate::EQ, actual, it.0.get().into()));
+        each.reduce(|one, other| self.or(one, other)).expect("there is a shape")
     }
 }

@@ -1,22 +1,20 @@
-//! Allocation, globals and fields.
+//! Globals, classes and fields.
 //!
-//! A site that has seen one shape checks for it and reaches the field directly. Any other is a
-//! patchpoint, which the miss handler fills with a case for each shape that it meets.
+//! A site whose shapes all have a field in one place checks for them and reaches it directly. Any
+//! other is a patchpoint, which the miss handler fills with a case for each shape that it meets.
 
 use stackmap_llvm::Holds;
-use stackmap_llvm::inkwell::IntPredicate;
-use stackmap_llvm::inkwell::values::PointerValue;
 
 use super::ir::{ABSENT, LIKELY, NIL, Operand};
-use super::state::{Kind, Location};
+use super::state::{Area, Kind, Location};
 use super::{Flow, Translator};
 use crate::bytecode::Event;
+use crate::class::{Declaration, Method};
 use crate::global::Global;
-use crate::heap::{Object, ShapeId, WORD};
-use crate::jit::handlers::COLLECT;
+use crate::heap::{Object, ShapeId};
 use crate::jit::leaves::ACCESS;
 use crate::names::Name;
-use crate::shape::{Method, Place, Property, Shape};
+use crate::shape::{Layout, Place, Property, Shape, Write};
 
 impl<'c> Translator<'_, 'c> {
     /// How many cases a site here should have room for. Further ones go in a stub.
@@ -24,109 +22,12 @@ impl<'c> Translator<'_, 'c> {
         self.at().receivers.count().max(self.at().callees.count()).max(1) as u8
     }
 
-    fn address_of(&self, location: Location<'c>) -> PointerValue<'c> {
-        match location {
-            Location::Global(address) => address,
-            Location::Slot(object, slot) => self.ir.offset(object, Object::offset_of(slot)),
-        }
-    }
-
-    fn load(&mut self, location: Location<'c>) -> Operand<'c> {
-        if let Some(&(_, value)) = self.state.memory.iter().find(|(other, _)| *other == location) {
-            return value;
-        }
-        let value = Operand::Tagged(self.ir.load_value(self.address_of(location)));
-        self.state.memory.push((location, value));
-        value
-    }
-
-    pub(super) fn store(&mut self, location: Location<'c>, value: Operand<'c>) {
-        self.ir.store(self.address_of(location), self.ir.tagged(value));
-        self.state.memory.retain(|&(other, _)| match (other, location) {
-            (Location::Slot(_, other), Location::Slot(_, slot)) => other != slot,
-            _ => other != location,
-        });
-        self.state.memory.push((location, value));
-    }
-
-    pub(super) fn load_slot(&mut self, object: Operand<'c>, slot: usize) -> Operand<'c> {
-        self.load(Location::Slot(self.ir.tagged(object), slot))
-    }
-
-    /// `object` is the owner itself, or its overflow array.
-    pub(super) fn store_slot(
-        &mut self,
-        owner: Operand<'c>,
-        object: Operand<'c>,
-        slot: usize,
-        value: Operand<'c>,
-    ) -> Operand<'c> {
-        let owner = self.ir.tagged(owner);
-        self.store(Location::Slot(self.ir.tagged(object), slot), value);
-        self.write_barrier(owner, value);
-        if !self.state.unpublished.contains(&owner) {
-            self.state.note_side_effect();
-        }
-        value
-    }
-
-    /// As in `Heap::store`.
-    fn write_barrier(&mut self, owner: PointerValue<'c>, value: Operand<'c>) {
-        let may_move = matches!(value, Operand::Tagged(_))
-            && !matches!(self.state.kind(value), Kind::Number | Kind::Immediate);
-        if !may_move || self.state.unwatched.contains(&owner) {
-            return;
-        }
-        let (ir, byte) = (&self.ir, self.ir.context.i8_type());
-        let address = ir.offset(owner, Object::WATCHED_OFFSET as usize);
-        let flags = ir.load(byte, address).into_int_value();
-        ir.unless(ir.compare(IntPredicate::EQ, ir.and(flags, byte.const_int(1, false)), 0), || {
-            ir.store(address, ir.add(flags, -1));
-            let top = ir.address(self.vm.heap.remembered.top.as_ptr());
-            let entry = ir.load(ir.pointer, top).into_pointer_value();
-            ir.store(entry, owner);
-            ir.store(top, ir.offset(entry, WORD));
-        });
-        self.state.unwatched.push(owner);
-    }
-
-    /// The nursery's limit is soft, so one poll serves every allocation until the next call or loop.
-    pub(super) fn poll(&mut self) {
-        let (ir, heap) = (&self.ir, &self.vm.heap);
-        let top = ir.address(heap.nursery.top.as_ptr());
-        if !std::mem::replace(&mut self.state.has_polled, true) {
-            let [now, limit] = [top, ir.address(heap.limit.as_ptr())]
-                .map(|it| ir.load(ir.pointer, it).into_pointer_value());
-            ir.unless(ir.compare_pointers(IntPredicate::ULE, now, limit), || {
-                let collect =
-                    ir.runtime_function(COLLECT, ir.context.void_type().fn_type(&[], false));
-                ir.site(
-                    ir.emit.call(collect).id(self.position().into()).live(&self.shaped_objects()),
-                );
-            });
-            self.state.unwatched.clear();
-        }
-    }
-
-    pub(super) fn allocate(&mut self, shape: ShapeId, slots: &[Operand<'c>]) -> Operand<'c> {
-        self.poll();
-        let (ir, top) = (&self.ir, self.ir.address(self.vm.heap.nursery.top.as_ptr()));
-        let object = ir.load_base(top);
-        ir.store(top, ir.offset(object, Object::offset_of(slots.len())));
-        ir.store(object, ir.integer(Object::new_header(shape, slots.len())));
-        for (slot, &value) in slots.iter().enumerate() {
-            ir.store(ir.offset(object, Object::offset_of(slot)), ir.tagged(value));
-            self.state.memory.push((Location::Slot(object, slot), value));
-        }
-        self.checkpoint();
-        self.state.unpublished.push(object);
-        self.state.unwatched.push(object);
-        self.learn_shape(Operand::Tagged(object), shape);
-        Operand::Tagged(object)
+    pub(super) fn location_of(&self, global: &Global) -> Location<'c> {
+        Location::Global(self.ir.address(global.value.as_ptr()))
     }
 
     pub(super) fn get_global(&mut self, global: &'static Global) -> Operand<'c> {
-        let location = Location::Global(self.ir.address(global.value.as_ptr()));
+        let location = self.location_of(global);
         let Some(assumption) = global.assume_constant(&self.jit.runtime) else {
             let value = self.load(location);
             return if global.is_defined() { value } else { self.guard_present(value) };
@@ -135,25 +36,92 @@ impl<'c> Translator<'_, 'c> {
             self.assumed.push(global.name);
             self.links = std::mem::take(&mut self.links).assume(assumption);
         }
-        let Some(object) = global.value.get().as_object().filter(|&it| self.vm.heap.may_move(it))
-        else {
+        if !self.vm.heap.may_move(global.value.get()) {
             return Operand::Constant(global.value.get());
-        };
+        }
         // Its address may change, but a function or class keeps its shape, which is all a call needs.
         let value = self.load(location);
-        match self.vm.shapes.get(object.shape()) {
-            Shape::Instance(_) if self.state.kind(value).is_object() => {}
-            Shape::Instance(_) => self.state.learn(value, Kind::Object),
-            _ => self.state.learn(value, Kind::Fixed(object.shape())),
+        match global.value.get().as_object().map(|it| (it.shape(), self.vm.shapes.get(it.shape())))
+        {
+            Some((_, Shape::Instance(_))) if self.state.kind(value).is_object() => {}
+            Some((_, Shape::Instance(_))) => self.state.learn(value, Kind::Object),
+            Some((shape, _)) => self.state.learn(value, Kind::Fixed(shape)),
+            None => {}
         }
         value
     }
 
-    /// What `name` means for a receiver, if its shape is known or can be guessed.
+    pub(super) fn new_class(
+        &mut self,
+        declaration: &Declaration,
+        superclass: Option<Operand<'c>>,
+    ) -> Flow<Operand<'c>> {
+        let parent = match superclass {
+            None => None,
+            Some(superclass) => match self.shape_of(superclass, self.at().receivers.only())? {
+                None => return Ok(self.perform(superclass, NIL)),
+                Some(shape) => Some(self.vm.shapes.class(shape).ok_or_else(|| self.deoptimize())?),
+            },
+        };
+        let recipe = declaration.recipe(&self.vm.shapes, parent);
+        let inherit = |&from: &Option<usize>| {
+            superclass.zip(from).map_or(NIL, |(it, slot)| self.load_slot(Area::Callee, it, slot))
+        };
+        let slots = Vec::from_iter(recipe.inherited.iter().map(inherit));
+        Ok(self.new_object(recipe.class.shape, Area::Callee, &slots))
+    }
+
+    pub(super) fn set_method(&mut self, class: Operand<'c>, closure: Operand<'c>) -> Operand<'c> {
+        let [Some(class_shape), Some(shape)] =
+            [class, closure].map(|it| self.state.kind(it).shape())
+        else {
+            return self.perform(class, closure);
+        };
+        let slot = self.vm.slot_for(class_shape, shape);
+        slot.map_or(NIL, |slot| self.store_slot(Area::Callee, [class; 2], slot, closure))
+    }
+
+    /// The closure that a class object has for a method.
+    pub(super) fn closure_in(&mut self, class: Operand<'c>, method: Method) -> Operand<'c> {
+        let Some(slot) = method.slot else { return NIL };
+        let closure = self.load_slot(Area::Callee, class, slot);
+        self.state.learn(closure, Kind::Fixed(method.function.closure_shape));
+        closure
+    }
+
+    /// If the method has captures, the instance's shape is known.
+    pub(super) fn closure_for(&mut self, instance: Operand<'c>, method: Method) -> Operand<'c> {
+        let layout = self.state.kind(instance).shape().and_then(|it| self.vm.shapes.layout(it));
+        let Some(layout) = layout.filter(|_| method.slot.is_some()) else { return NIL };
+        let class = self.load_field(instance, layout.class_place());
+        self.closure_in(class, method)
+    }
+
+    /// Asks about an instance's layout: if its shape is known or can be guessed, or if all the
+    /// shapes that have been seen here give one answer, and it `is_general`.
+    fn ask_layout<T: PartialEq + Copy>(
+        &mut self,
+        receiver: Operand<'c>,
+        ask: impl Fn(&'static Layout) -> T,
+        is_general: impl Fn(T) -> bool,
+    ) -> Flow<Option<T>> {
+        let answer = |shape| self.vm.shapes.layout(shape).map(&ask);
+        if let Some(shape) = self.receiver_shape(receiver)? {
+            return answer(shape).map(Some).ok_or_else(|| self.deoptimize());
+        }
+        let seen = &self.at().receivers;
+        let may_guess = self.guesses.paths && !self.vm.options.no_ic && !seen.is_full();
+        let shapes = if may_guess { seen.all() } else { Vec::new() };
+        let first = shapes.first().and_then(|&shape| answer(shape)).filter(|&it| is_general(it));
+        let common = first.filter(|_| shapes.iter().all(|&shape| answer(shape) == first));
+        Ok(common.inspect(|_| self.guard(self.ir.has_shape_among(receiver, &shapes))))
+    }
+
+    /// What `name` means for a receiver, if that is known or can be guessed.
     pub(super) fn property(&mut self, receiver: Operand<'c>, name: Name) -> Flow<Option<Property>> {
-        let Some(shape) = self.receiver_shape(receiver)? else { return Ok(None) };
-        match self.vm.shapes.instance_property(shape, name) {
-            None | Some(Property::Missing) => Err(self.deoptimize()),
+        let is_general = |it| !matches!(it, Property::Method(Method { slot: Some(_), .. }));
+        match self.ask_layout(receiver, |layout| layout.property(name), is_general)? {
+            Some(Property::Missing) => Err(self.deoptimize()),
             property => Ok(property),
         }
     }
@@ -169,47 +137,37 @@ impl<'c> Translator<'_, 'c> {
     fn locate(&mut self, instance: Operand<'c>, place: Place) -> (Operand<'c>, usize) {
         match place {
             Place::Inline(slot) => (instance, slot),
-            Place::Overflow(slot) => (self.load_slot(instance, Object::OVERFLOW), slot),
+            Place::Overflow(slot) => {
+                (self.load_slot(Area::Instance, instance, Object::OVERFLOW), slot)
+            }
         }
     }
 
     pub(super) fn load_field(&mut self, instance: Operand<'c>, place: Place) -> Operand<'c> {
         let (object, slot) = self.locate(instance, place);
-        self.load_slot(object, slot)
-    }
-
-    pub(super) fn closure_of(&mut self, method: &Method) -> Operand<'c> {
-        let closure = self.load(Location::Global(self.ir.address(method.closure.as_ptr())));
-        self.state.learn(closure, Kind::Fixed(method.function.closure_shape));
-        closure
+        self.load_slot(Area::Instance, object, slot)
     }
 
     /// A cache that gives a field, or `Value::ABSENT`.
-    fn load_cache(&self, receiver: Operand<'c>) -> Operand<'c> {
+    fn load_cache(&mut self, receiver: Operand<'c>) -> Operand<'c> {
         if self.vm.options.no_ic {
             return Operand::Tagged(self.leaf(ACCESS, self.ir.reference, [receiver, NIL]));
         }
-        let site = self
-            .ir
-            .emit
-            .patchpoint(self.position().into())
-            .arguments(&[self.ir.tagged(receiver).into()]);
-        let field =
-            self.ir.result_of(site.returns(self.ir.reference).holds(Holds::loads(self.cases())));
-        Operand::Tagged(field)
+        self.patchpoint(&[receiver], Holds::loads(self.cases()))
     }
 
     /// Loads a property that is expected to be a field.
     pub(super) fn cached_field(&mut self, receiver: Operand<'c>) -> Operand<'c> {
-        self.guard_present(self.load_cache(receiver))
+        let field = self.load_cache(receiver);
+        self.guard_present(field)
     }
 
     pub(super) fn get_property(&mut self, receiver: Operand<'c>, name: Name) -> Flow<Operand<'c>> {
         Ok(match self.property(receiver, name)? {
             Some(Property::Field(place)) => self.load_field(receiver, place),
             Some(Property::Method(method)) => {
-                let closure = self.closure_of(&method);
-                self.allocate(method.function.bound_shape, &[closure, receiver])
+                let closure = self.closure_for(receiver, method);
+                self.new_object(method.function.bound_shape, Area::Callee, &[closure, receiver])
             }
             _ if self.guesses.types && !self.at().has_seen(Event::Method) => {
                 self.cached_field(receiver)
@@ -231,38 +189,45 @@ impl<'c> Translator<'_, 'c> {
         name: Name,
         value: Operand<'c>,
     ) -> Flow<Operand<'c>> {
-        let shape = self.receiver_shape(receiver)?;
-        let write = shape.and_then(|shape| self.vm.shapes.write(shape, name).ok());
-        let owner = self.ir.tagged(receiver);
-        match write.filter(|write| write.growth().is_none()) {
-            Some(write) => {
-                if let Some(next) = write.transition {
-                    self.ir.store(
-                        owner,
-                        self.ir.context.i32_type().const_int(next.0.get().into(), false),
-                    );
-                    self.state.forget_shapes(shape);
-                    self.learn_shape(receiver, next);
-                }
-                let (object, slot) = self.locate(receiver, write.place);
-                self.store_slot(receiver, object, slot, value);
-            }
-            None => {
-                if self.vm.options.no_ic {
-                    let stored = self.leaf(ACCESS, self.ir.reference, [receiver, value]);
-                    self.guard_present(Operand::Tagged(stored));
-                } else {
-                    let arguments = [owner.into(), self.ir.tagged(value).into()];
-                    let site =
-                        self.ir.emit.patchpoint(self.position().into()).arguments(&arguments);
-                    self.ir.site(site.holds(Holds::transitions(self.cases())));
-                    self.write_barrier(owner, value);
-                }
-                self.state.note_side_effect();
-                self.state.forget_shapes(None);
-                self.state.memory.retain(|(location, _)| matches!(location, Location::Global(_)));
+        let shapes = &self.vm.shapes;
+        let is_general = |write: Write| write.transition.is_none();
+        let write = self.ask_layout(receiver, |layout| layout.write(shapes, name), is_general)?;
+        let Some(write) = write.filter(|write| write.growth().is_none()) else {
+            return Ok(self.store_cache(receiver, value));
+        };
+        let before = self.state.kind(receiver).shape();
+        match (self.state.as_virtual(receiver), write.transition) {
+            (_, None) => {}
+            (Some(instance), Some(next)) => instance.shape = next,
+            (None, Some(next)) => {
+                // Allocating the value may throw, so it comes before any change.
+                let (_, instance) = (self.real(value), self.tagged(receiver));
+                let shape = self.ir.context.i32_type().const_int(next.0.get().into(), false);
+                self.ir.store(instance, shape);
+                self.state.forget_shapes(before);
+                self.learn_shape(receiver, next);
             }
         }
-        Ok(value)
+        let (object, slot) = self.locate(receiver, write.place);
+        Ok(self.store_slot(Area::Instance, [receiver, object], slot, value))
+    }
+
+    fn store_cache(&mut self, receiver: Operand<'c>, value: Operand<'c>) -> Operand<'c> {
+        let (owner, holds) = (self.tagged(receiver), Holds::transitions(self.cases()));
+        if self.vm.options.no_ic {
+            let stored = self.leaf(ACCESS, self.ir.reference, [receiver, value]);
+            self.guard_present(Operand::Tagged(stored));
+        } else if self.handler().is_some() {
+            let stored = self.patchpoint(&[receiver, value], holds);
+            self.guard_present(stored);
+        } else {
+            let arguments = [owner.into(), self.tagged(value).into()];
+            let site = self.ir.emit.patchpoint(self.position().into()).arguments(&arguments);
+            self.ir.site(site.holds(holds));
+        }
+        self.finish_store(owner, value);
+        self.state.forget_shapes(None);
+        self.state.forget(Area::Instance);
+        value
     }
 }

@@ -1,16 +1,15 @@
-//! What the translator knows at one point of the code, and how that meets at joins.
+//! What the translator knows at one point of the code.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use stackmap_llvm::inkwell::basic_block::BasicBlock;
-use stackmap_llvm::inkwell::values::{PhiValue, PointerValue};
+use stackmap_llvm::inkwell::values::PointerValue;
 
-use super::ir::{Ir, Operand};
+use super::ir::Operand;
+use crate::bytecode::Instruction;
 use crate::heap::ShapeId;
-use crate::tiers::Registers;
-use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -18,6 +17,7 @@ pub enum Kind {
     Number,
     /// Nil, true or false.
     Immediate,
+    /// Any but a built string.
     Object,
     /// An instance, until something may add a field to it.
     Instance(ShapeId),
@@ -34,7 +34,7 @@ impl Kind {
         self == Self::Object || self.shape().is_some()
     }
 
-    fn meet(self, other: Self) -> Self {
+    pub fn meet(self, other: Self) -> Self {
         match self == other {
             true => self,
             false if self.is_object() && other.is_object() => Self::Object,
@@ -43,18 +43,54 @@ impl Kind {
     }
 }
 
+/// What sort of object a slot is in. A store to one sort never changes another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Area {
+    Instance,
+    Cell,
+    /// Closures, bound methods and classes, whose slots never change once a call can read them.
+    Callee,
+    List,
+    Elements,
+}
+
 /// A word of memory that holds a value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Location<'c> {
     Global(PointerValue<'c>),
-    Slot(PointerValue<'c>, usize),
+    Slot(Area, PointerValue<'c>, usize),
+}
+
+/// An object that nothing has needed the address of so far.
+#[derive(Clone)]
+pub struct Virtual<'c> {
+    pub shape: ShapeId,
+    pub area: Area,
+    pub slots: Vec<Operand<'c>>,
+    pub origin: &'static Instruction,
+}
+
+impl Virtual<'_> {
+    pub fn kind(&self) -> Kind {
+        if self.area == Area::Instance {
+            Kind::Instance(self.shape)
+        } else {
+            Kind::Fixed(self.shape)
+        }
+    }
+}
+
+/// All that the interpreter needs in order to go on from a position.
+pub struct Snapshot<'c> {
+    pub position: u32,
+    /// Each frame's position and live values, outermost first, and then the virtual objects.
+    pub frames: Vec<(u32, Vec<Operand<'c>>)>,
 }
 
 /// The interpreter's state at some earlier instruction, after which nothing visible has happened.
 /// All guards until the next side effect share its one exit, which keeps LLVM's work small.
 pub struct Checkpoint<'c> {
-    /// Each frame's position and live values, outermost first.
-    pub frames: Vec<(u32, Vec<Operand<'c>>)>,
+    pub snapshot: Snapshot<'c>,
     pub exit: OnceCell<BasicBlock<'c>>,
 }
 
@@ -64,13 +100,15 @@ pub struct State<'c> {
     pub registers: Vec<Operand<'c>>,
     pub kinds: FxHashMap<PointerValue<'c>, Kind>,
     pub memory: Vec<(Location<'c>, Operand<'c>)>,
+    pub virtuals: FxHashMap<u32, Virtual<'c>>,
+    /// What the objects that are no longer virtual have become.
+    pub allocated: FxHashMap<u32, PointerValue<'c>>,
     pub checkpoint: Option<Rc<Checkpoint<'c>>>,
     /// Allocated since the checkpoint, so a store to one is not a side effect.
     pub unpublished: Vec<PointerValue<'c>>,
     /// Allocated or remembered since anything could collect, so a store to one needs no barrier.
     pub unwatched: Vec<PointerValue<'c>>,
     pub has_polled: bool,
-    pub has_checked_stack: bool,
     /// About how often this point is reached for each entry to the unit.
     pub frequency: f64,
 }
@@ -82,8 +120,33 @@ pub struct Edge<'c> {
 }
 
 impl<'c> State<'c> {
+    /// Registers and slots are kept up to date, but an operand that was read earlier may not be.
+    pub fn resolve(&self, value: Operand<'c>) -> Operand<'c> {
+        let Operand::Virtual(number) = value else { return value };
+        self.allocated.get(&number).map_or(value, |&object| Operand::Tagged(object))
+    }
+
+    pub fn as_virtual(&mut self, value: Operand<'c>) -> Option<&mut Virtual<'c>> {
+        if let Operand::Virtual(number) = value { self.virtuals.get_mut(&number) } else { None }
+    }
+
+    /// The virtual objects that these values lead to.
+    pub fn virtuals_from(&self, values: impl IntoIterator<Item = Operand<'c>>) -> Vec<u32> {
+        let (mut found, mut pending) = (Vec::new(), Vec::from_iter(values));
+        while let Some(value) = pending.pop() {
+            if let Operand::Virtual(number) = value
+                && !found.contains(&number)
+            {
+                found.push(number);
+                pending.extend(&self.virtuals[&number].slots);
+            }
+        }
+        found
+    }
+
     pub fn kind(&self, value: Operand<'c>) -> Kind {
-        match value {
+        match self.resolve(value) {
+            Operand::Virtual(number) => self.virtuals[&number].kind(),
             Operand::Number(_) => Kind::Number,
             Operand::Truth(_) => Kind::Immediate,
             Operand::Tagged(value) => self.kinds.get(&value).copied().unwrap_or(Kind::Unknown),
@@ -94,8 +157,12 @@ impl<'c> State<'c> {
         }
     }
 
+    pub fn known(&self, location: Location<'c>) -> Option<Operand<'c>> {
+        self.memory.iter().find(|(other, _)| *other == location).map(|&(_, value)| value)
+    }
+
     pub fn learn(&mut self, value: Operand<'c>, kind: Kind) {
-        if let Operand::Tagged(value) = value {
+        if let Operand::Tagged(value) = self.resolve(value) {
             self.kinds.insert(value, kind);
         }
     }
@@ -114,6 +181,11 @@ impl<'c> State<'c> {
         }
     }
 
+    pub fn forget(&mut self, area: Area) {
+        self.memory
+            .retain(|(location, _)| !matches!(location, Location::Slot(it, ..) if *it == area));
+    }
+
     /// Any code may have run.
     pub fn forget_heap(&mut self) {
         self.note_side_effect();
@@ -123,7 +195,8 @@ impl<'c> State<'c> {
         self.has_polled = false;
     }
 
-    fn meet(&mut self, other: &Self) {
+    /// Keeps what is true on both paths, apart from registers and virtual objects.
+    pub fn meet(&mut self, other: &Self) {
         self.kinds.retain(|&value, kind| {
             *kind = kind.meet(other.kind(Operand::Tagged(value)));
             *kind != Kind::Unknown
@@ -135,81 +208,6 @@ impl<'c> State<'c> {
             self.note_side_effect();
         }
         self.has_polled &= other.has_polled;
-        self.has_checked_stack &= other.has_checked_stack;
         self.frequency += other.frequency;
-    }
-
-    /// Joins paths, and leaves the builder after the join. Only `live` registers from `base` on
-    /// may differ. Gives nothing if there is no path.
-    pub fn join(
-        ir: &Ir<'_, 'c>,
-        mut edges: Vec<Edge<'c>>,
-        base: usize,
-        live: Registers,
-    ) -> Option<Self> {
-        if edges.len() <= 1 {
-            return edges.pop().inspect(|edge| ir.move_to(edge.block)).map(|edge| edge.state);
-        }
-        let (block, mut state) = (ir.new_block(), edges[0].state.clone());
-        edges[1..].iter().for_each(|edge| state.meet(&edge.state));
-        for register in live.iter().map(|register| base + register) {
-            let values = || edges.iter().map(|edge| edge.state.registers[register]);
-            if values().all(|value| value == state.registers[register]) {
-                continue;
-            }
-            let kinds = edges.iter().map(|edge| edge.state.kind(edge.state.registers[register]));
-            let kind = kinds.reduce(Kind::meet).unwrap_or(Kind::Unknown);
-            let is_truth = |it| {
-                matches!(it, Operand::Truth(_) | Operand::Constant(Value::TRUE | Value::FALSE))
-            };
-            ir.move_to(block);
-            let phi = match kind {
-                Kind::Number => Phi::number(ir),
-                _ if values().all(is_truth) => Phi(ir.phi(ir.context.bool_type())),
-                _ => Phi::tagged(ir),
-            };
-            for (edge, value) in edges.iter().zip(values()) {
-                ir.move_to(edge.block);
-                phi.add(ir, value);
-            }
-            state.registers[register] = phi.operand();
-            state.learn(phi.operand(), kind);
-        }
-        for edge in edges {
-            ir.move_to(edge.block);
-            ir.jump(block);
-        }
-        ir.move_to(block);
-        Some(state)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Phi<'c>(PhiValue<'c>);
-
-impl<'c> Phi<'c> {
-    pub fn number(ir: &Ir<'_, 'c>) -> Self {
-        Self(ir.phi(ir.context.f64_type()))
-    }
-
-    pub fn tagged(ir: &Ir<'_, 'c>) -> Self {
-        Self(ir.phi(ir.reference))
-    }
-
-    pub fn operand(self) -> Operand<'c> {
-        match self.0.as_basic_value() {
-            value if value.is_float_value() => Operand::Number(value.into_float_value()),
-            value if value.is_int_value() => Operand::Truth(value.into_int_value()),
-            value => Operand::Tagged(value.into_pointer_value()),
-        }
-    }
-
-    /// Adds the value that comes from the builder's block.
-    pub fn add(self, ir: &Ir<'_, 'c>, value: Operand<'c>) {
-        match self.operand() {
-            Operand::Number(_) => self.0.add_incoming(&[(&ir.number(value), ir.block())]),
-            Operand::Truth(_) => self.0.add_incoming(&[(&ir.is_truthy(value), ir.block())]),
-            _ => self.0.add_incoming(&[(&ir.tagged(value), ir.block())]),
-        }
     }
 }
