@@ -7,7 +7,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | load code and call it | [`Runtime::load`], [`LoadOptions`], [`Mutator::call`] |
-//! | be called by it | [`Runtime::define`], [`Call`], [`Reply`] |
+//! | be called by it | [`Runtime::define`], [`Call`], [`Reply`], [`Runtime::define_native`] |
 //! | cache a lookup | [`LoadOptions::on_miss`], [`Miss::add`], [`Case`], [`Steps`], [`Site`] |
 //! | collect | [`Mutator::stop_the_world`], [`World`], [`Root`] |
 //! | collect in parallel, by generations or concurrently | [`Runtime::pause`], [`World::update_references`], [`Runtime::handshake`] |
@@ -53,7 +53,7 @@ pub use cache::{CacheState, CachedCase, Case, Collection, Fate, Steps, Strength,
 pub use code::{Assumption, Code, Site};
 pub use error::{Error, ErrorKind};
 pub use function::Function;
-pub use handlers::{Call, Deopt, DeoptReason, LazyStub, Miss, Reply};
+pub use handlers::{Call, Deopt, DeoptReason, LazyStub, Miss, NativeFunction, Reply};
 pub use module::SiteDescription;
 pub use options::Options;
 pub use publish::LoadOptions;

@@ -13,7 +13,7 @@ use crate::cache::{Case, Key, MOST_CASES};
 use crate::code::{Assumption, Code, Site, add_case};
 use crate::error::{Cause, Error, Result, bail, error};
 use crate::function::Function;
-use crate::handlers::{Call, Closure, LazyStub, Reply, make_thunks};
+use crate::handlers::{Call, Closure, LazyStub, NativeFunction, Reply, make_thunks};
 use crate::image::{Linked, jit_image};
 use crate::module::RuntimeFunction;
 use crate::options::Options;
@@ -216,6 +216,50 @@ impl Runtime {
     ) -> Result<Function> {
         let is_checked = self.0.options.checked;
         let function = Arc::new(Closure { parameters: parameters.into(), is_checked, handler });
+        self.add_function(name, function)
+    }
+
+    /// As [`define`](Self::define), for an `extern "C"` function, which is called with its own
+    /// arguments. Code with a site table is refused unless its calls have just that signature.
+    ///
+    /// The function may do what a handler may, with a [`Mutator`] that it keeps or
+    /// [attaches](Self::attach) for. The objects that it is passed stay alive until it returns, but
+    /// it has copies of the references, which no collector updates. So before anything that may
+    /// move them, it must put those that it still needs among the VM's own roots.
+    ///
+    /// ```
+    /// use stackmap_runtime::{NativeFunction, Runtime, ValueType::I64};
+    ///
+    /// extern "C" fn subtract(left: u64, right: u64) -> u64 {
+    ///     left - right
+    /// }
+    ///
+    /// let runtime = Runtime::new()?;
+    /// let native = NativeFunction::new(subtract as *const () as usize, &[I64, I64]).returns(I64);
+    /// // SAFETY: that is its signature.
+    /// unsafe {
+    ///     let subtract = runtime.define_native("subtract", &native)?;
+    ///     assert_eq!(runtime.attach()?.call(&subtract, &[50, 8])?, 42);
+    /// }
+    /// # Ok::<(), stackmap_runtime::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`define`](Self::define), and if it blocks and takes or returns a reference.
+    ///
+    /// # Safety
+    /// The function has that signature and the C convention, lasts as long as the runtime, and is
+    /// sound to call with whatever managed code passes. No C++ exception or `longjmp` leaves it. If
+    /// it blocks, it keeps the rules of [`Mutator::blocking`].
+    pub unsafe fn define_native(&self, name: &str, native: &NativeFunction) -> Result<Function> {
+        // SAFETY: the caller's promise.
+        let function = unsafe { native.to_runtime_function(self.0.options.checked) };
+        let about = |error: Error| error.about(format_args!("runtime function {name:?}"));
+        self.add_function(name, function.map_err(about)?)
+    }
+
+    fn add_function(&self, name: &str, function: Arc<dyn RuntimeFunction>) -> Result<Function> {
+        let parameters = function.parameters();
         let thunk_by = |trampoline| {
             let thunk = function.clone().thunk(&self.0.space, trampoline, parameters);
             thunk.map_err(|error| error.about(format_args!("runtime function {name:?}")))

@@ -218,7 +218,8 @@ enum stackmap_op
     STACKMAP_TRANSITION = 8,
     // Gives the value as the result.
     STACKMAP_CONSTANT = 9,
-    // Calls the address `bits` with the site's arguments.
+    // Calls the address `bits` with the site's arguments. If it is in loaded code or is a lazy
+    // stub, the case goes with that.
     STACKMAP_CALL = 10,
     // Lets `stackmap_runtime_clear_caches` remove the case by the key `bits`. Up to four.
     STACKMAP_DEPENDS_ON = 11,
@@ -709,6 +710,19 @@ typedef struct {
     uint64_t mask;
 } stackmap_step;
 
+// The address and signature of a C function.
+typedef struct {
+    size_t size;
+    size_t address;
+    // All of them: scalars, and vectors of up to 16 bytes.
+    const stackmap_value_type *parameters;
+    size_t parameter_count;
+    stackmap_value_type returns;
+    // Run it as `stackmap_mutator_blocking` would, so that pauses go ahead without it. Objects may
+    // then move at any moment, so it cannot take or return a reference.
+    bool blocking;
+} stackmap_native_function;
+
 // A managed frame on a stack that is standing still.
 typedef struct {
     size_t size;
@@ -979,9 +993,9 @@ stackmap_error_kind stackmap_code_unload(const stackmap_code *code);
 // Frees the handle. The code can no longer be called, and is unloaded once it has no frames.
 void stackmap_code_free(stackmap_code *code);
 
-// The function at `address`, such as a linked one or a lazy stub. Nothing notices if it is unloaded.
-stackmap_error_kind stackmap_function_from_address(size_t address,
-                                                   stackmap_function **function);
+// The function at `address`, such as a linked one or a lazy stub. Calling it does not notice if
+// it has been unloaded, but a lazy stub that is given it does.
+stackmap_error_kind stackmap_function_from_address(size_t address, stackmap_function **function);
 
 // Gives its address.
 stackmap_error_kind stackmap_function_address(const stackmap_function *function, size_t *address);
@@ -1047,6 +1061,18 @@ stackmap_error_kind stackmap_miss_site(const stackmap_miss *miss, stackmap_site 
 // A reference is a root. If there is no result, its type is `STACKMAP_TYPE_NONE`.
 stackmap_error_kind stackmap_deopt_pending_result(const stackmap_deopt *deopt,
                                                   stackmap_value *result);
+
+// As `stackmap_runtime_define`, for a function that is called with its own arguments. Code with a
+// site table is refused unless its calls have just that signature.
+//
+// The function may do what a handler may, with a mutator that it keeps or attaches for. The objects
+// that it is passed stay alive until it returns, but it has copies of the references, which no
+// collector updates. So before anything that may move them, it must put those that it still needs
+// among the VM's own roots. No exception or longjmp may leave it.
+stackmap_error_kind stackmap_runtime_define_native(const stackmap_runtime *runtime,
+                                                   const char *name,
+                                                   const stackmap_native_function *native,
+                                                   stackmap_function **function);
 
 // Says how many there are.
 stackmap_error_kind stackmap_values_len(const stackmap_values *values, size_t *len);
@@ -1316,6 +1342,7 @@ stackmap_error_kind stackmap_runtime_add_cases(const stackmap_runtime *runtime,
 stackmap_error_kind stackmap_runtime_clear_caches(const stackmap_runtime *runtime, uint64_t key);
 
 // Makes the site call the function at `address`, by the C convention, in place of all that it did.
+// If it is in loaded code or is a lazy stub, the site is cleared when that goes.
 stackmap_error_kind stackmap_site_redirect(const stackmap_site *site, size_t address);
 
 // Makes the site run these instructions, in place of all that it did.
@@ -1446,7 +1473,8 @@ stackmap_error_kind stackmap_steps_mark_card(stackmap_steps *steps,
                                              uint8_t mark);
 
 // An effect: if the condition holds, calls the leaf function at `address` with two integers. Any
-// site can, since every register is saved, but that makes it slow.
+// site can, since every register is saved, but that makes it slow. If the address is in loaded
+// code, the case goes with that.
 stackmap_error_kind stackmap_steps_call_leaf_if(stackmap_steps *steps,
                                                 stackmap_term left,
                                                 stackmap_condition condition,

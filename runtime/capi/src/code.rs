@@ -114,7 +114,8 @@ pub extern "C" fn stackmap_code_free(code: Option<Box<stackmap_code>>) {
     free(code);
 }
 
-/// The function at `address`, such as a linked one or a lazy stub. Nothing notices if it is unloaded.
+/// The function at `address`, such as a linked one or a lazy stub. Calling it does not notice if
+/// it has been unloaded, but a lazy stub that is given it does.
 #[unsafe(no_mangle)]
 pub extern "C" fn stackmap_function_from_address(
     address: usize,

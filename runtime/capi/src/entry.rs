@@ -65,7 +65,7 @@ fn remember(failure: Failure) -> stackmap_error_kind {
     let kind = failure.kind;
     let number = FAILURES.fetch_add(1, Relaxed);
     // A thread that is exiting gets the kind alone.
-    let _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.cause.to_string())));
+    let _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.to_string())));
     let _ = LAST.try_with(|last| last.set(Some((number, failure))));
     kind
 }

@@ -6,6 +6,7 @@ use std::fmt;
 
 use stackmap_runtime::ErrorKind;
 
+use crate::wording::in_terms_of_c;
 use stackmap_error_kind::*;
 
 /// What kind of thing went wrong. Later releases may add kinds.
@@ -111,6 +112,16 @@ impl Failure {
 
 pub(crate) fn bad_argument(message: impl fmt::Display) -> Failure {
     Failure::new(STACKMAP_ERROR_BAD_ARGUMENT, message)
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = self.cause.to_string();
+        // One with a source came from a handler, and so is the VM's own text.
+        let runtime_error = self.cause.downcast_ref::<stackmap_runtime::Error>();
+        let is_the_runtimes = runtime_error.is_some_and(|error| error.source().is_none());
+        f.write_str(&if is_the_runtimes { in_terms_of_c(message) } else { message })
+    }
 }
 
 impl From<stackmap_runtime::Error> for Failure {

@@ -24,6 +24,8 @@ mod mutator;
 
 mod handler;
 
+mod native;
+
 mod value;
 
 mod world;
@@ -51,3 +53,5 @@ mod describe;
 mod section;
 
 mod boundary;
+
+mod wording;

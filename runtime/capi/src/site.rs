@@ -103,7 +103,8 @@ pub enum stackmap_op {
     STACKMAP_TRANSITION = 8,
     /// Gives the value as the result.
     STACKMAP_CONSTANT = 9,
-    /// Calls the address `bits` with the site's arguments.
+    /// Calls the address `bits` with the site's arguments. If it is in loaded code or is a lazy
+    /// stub, the case goes with that.
     STACKMAP_CALL = 10,
     /// Lets `stackmap_runtime_clear_caches` remove the case by the key `bits`. Up to four.
     STACKMAP_DEPENDS_ON = 11,
@@ -276,6 +277,7 @@ pub extern "C" fn stackmap_runtime_clear_caches(
 }
 
 /// Makes the site call the function at `address`, by the C convention, in place of all that it did.
+/// If it is in loaded code or is a lazy stub, the site is cleared when that goes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stackmap_site_redirect(
     site: Option<&stackmap_site>,

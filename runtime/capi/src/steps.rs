@@ -324,7 +324,8 @@ pub extern "C" fn stackmap_steps_mark_card(
 }
 
 /// An effect: if the condition holds, calls the leaf function at `address` with two integers. Any
-/// site can, since every register is saved, but that makes it slow.
+/// site can, since every register is saved, but that makes it slow. If the address is in loaded
+/// code, the case goes with that.
 #[unsafe(no_mangle)]
 pub extern "C" fn stackmap_steps_call_leaf_if(
     steps: Option<&mut stackmap_steps>,

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use rustc_hash::FxHashMap;
-use stackmap_patcher::Outcome;
+use stackmap_patcher::{MOST_OPS, Op, Outcome};
 
 use super::{Case, Fate, Group, Strength};
 use crate::ids::{ModuleId, SiteKey, TableId};
 use crate::module::Registry;
 
-/// Four of the VM's, a callee, and each group.
-pub(super) const MOST_KEYS: usize = 4 + 1 + Group::ALL.len();
+/// Four of the VM's, a callee, a leaf function for each operation, and each group.
+pub(super) const MOST_KEYS: usize = 4 + 1 + MOST_OPS + Group::ALL.len();
 
 /// Something that a case can depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +50,8 @@ pub(super) enum Holder {
 pub(crate) struct Held {
     pub(super) case: Case,
     callee: Option<Key>,
+    /// The modules that have its leaf functions.
+    leaves: Box<[ModuleId]>,
     /// The bits of the references that a minor collection need not see.
     old: u16,
 }
@@ -62,15 +64,19 @@ impl Held {
         if case.callee.as_ref().is_some_and(|callee| !callee.is_live()) {
             return None;
         }
+        let leaves = match &case.code.steps {
+            Some(steps) => modules_of_leaves(&steps.ops, registry)?,
+            None => Box::default(),
+        };
         let Some(target) = case.code.callee() else {
-            return Some(Self { case, callee: None, old: 0 });
+            return Some(Self { case, callee: None, leaves, old: 0 });
         };
         let callee = match registry.owner_of(target) {
             Some(owner) if owner.is_live => Key::Module(owner.id),
             Some(_) => return None,
             None => Key::Callee(target),
         };
-        Some(Self { case, callee: Some(callee), old: 0 })
+        Some(Self { case, callee: Some(callee), leaves, old: 0 })
     }
 
     #[inline]
@@ -96,7 +102,7 @@ impl Held {
     /// Whether it does the same, whatever the ages of its references.
     #[inline]
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
-        self.case == other.case && self.callee == other.callee
+        self.case == other.case && self.callee == other.callee && self.leaves == other.leaves
     }
 
     /// The bits of its references that are in the group.
@@ -140,8 +146,18 @@ impl Held {
             .iter()
             .filter(|&&group| self.members_of(group) != 0)
             .map(|&group| Key::Heap(group));
-        self.case.keys.iter().copied().map(Key::Vm).chain(self.callee).chain(heap)
+        let code = self.callee.into_iter().chain(self.leaves.iter().copied().map(Key::Module));
+        self.case.keys.iter().copied().map(Key::Vm).chain(code).chain(heap)
     }
+}
+
+/// `None` if one of them has been retired.
+fn modules_of_leaves(ops: &[Op], registry: &Registry) -> Option<Box<[ModuleId]>> {
+    let owners = ops.iter().filter_map(|op| match op {
+        Op::CallLeafIf(_, leaf, _) => registry.owner_of(*leaf),
+        _ => None,
+    });
+    owners.map(|owner| owner.is_live.then_some(owner.id)).collect()
 }
 
 /// How many of each holder's cases depend on each key.

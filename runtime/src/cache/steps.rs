@@ -250,7 +250,7 @@ impl Steps {
 
     /// An effect, as for a write barrier's filter: if the condition holds, calls the `extern "C"`
     /// leaf function at `address` with two integers. Any site can, since every register is saved,
-    /// but that makes it slow.
+    /// but that makes it slow. If it is in loaded code, the case is cleared when that goes.
     pub fn call_leaf_if(
         &mut self,
         left: impl Into<Term>,

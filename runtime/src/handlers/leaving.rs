@@ -46,7 +46,8 @@ impl<'a> Leaving<'a> {
         unsafe {
             let Some(seat) = Locals::get().managed.get().as_ref() else {
                 fatal(
-                    "managed code called the runtime, but was not entered through `Mutator::call`",
+                    "managed code called the runtime, but was not entered through `Mutator::call` \
+                     (in C, `stackmap_mutator_call`)",
                 )
             };
             Self { seat, entry: &*seat.chain.newest_entry(), registers }

@@ -34,6 +34,11 @@ pub(crate) struct Callee {
 pub(crate) trait RuntimeFunction: Send + Sync {
     fn parameters(&self) -> &[ValueType];
 
+    /// Refuses a call that agrees with it about references, but that it still cannot take.
+    fn check_call(&self, _call: &SiteDescription) -> Result<()> {
+        Ok(())
+    }
+
     /// A way in for calls with these arguments, which begin with the parameters. The references
     /// among all of them are roots.
     fn thunk(
@@ -211,6 +216,7 @@ impl Preparer<'_> {
         };
         let Some(function) = callee.function else { return Ok(callee.address) };
         check_runtime_call(call, function.parameters())?;
+        function.check_call(call)?;
         let listed = function.parameters().len();
         let last_reference = call.arguments.iter().rposition(|&ty| reference_count(ty) > 0);
         let Some(last) = last_reference.filter(|&last| last >= listed) else {

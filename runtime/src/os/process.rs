@@ -115,3 +115,16 @@ pub(crate) fn avoid_huge_pages(memory: std::ops::Range<usize>) {
         unsafe { libc::madvise(start, memory.len(), libc::MADV_NOHUGEPAGE) };
     }
 }
+
+/// These two are out of line, because a fiber may move to another thread between their uses.
+#[inline(never)]
+pub(crate) fn errno() -> i32 {
+    // SAFETY: libc gives the address of this thread's variable.
+    unsafe { *libc::__errno_location() }
+}
+
+#[inline(never)]
+pub(crate) fn set_errno(value: i32) {
+    // SAFETY: libc gives the address of this thread's variable.
+    unsafe { *libc::__errno_location() = value };
+}

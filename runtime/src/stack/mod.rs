@@ -231,7 +231,9 @@ impl Chain {
         if !self.is_cut() {
             fatal(
                 "the thread switched stacks without telling the runtime, so roots would be lost; \
-                 use `Fiber`, or call `Mutator::enter_stack` and `leave_stack` at each switch",
+                 use `Fiber`, or call `Mutator::enter_stack` and `leave_stack` at each switch \
+                 (in C, `stackmap_fiber_new`, or `stackmap_mutator_enter_stack` and \
+                 `stackmap_mutator_leave_stack`)",
             );
         }
     }

@@ -130,7 +130,8 @@ impl Drop for Stack {
     fn drop(&mut self) {
         if self.seat.chain.tenancy.is_entered() {
             fatal(
-                "a `Stack` was dropped while a thread was on it; call `Mutator::leave_stack` first",
+                "a `Stack` was dropped while a thread was on it; call `Mutator::leave_stack` first \
+                 (in C, `stackmap_mutator_leave_stack` before `stackmap_stack_free`)",
             );
         }
         let has_retired = self.core.write(|writer| {

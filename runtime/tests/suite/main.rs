@@ -22,6 +22,7 @@ mod libcalls;
 mod limits;
 mod loader;
 mod memory;
+mod native_functions;
 mod ownership;
 mod races;
 mod random_cases;

@@ -73,7 +73,7 @@ static void data_is_released_once(void) {
     CHECK(address == symbol("second") && released == 0);
     OK(stackmap_code_unload(code));
     CHECK(released == 1 && status().modules == 0);
-    FAILS(INVALIDATED, "dropped", stackmap_mutator_call(mutator, function, NULL, 0, &address));
+    FAILS(INVALIDATED, "freed", stackmap_mutator_call(mutator, function, NULL, 0, &address));
     stackmap_function_free(function);
 
     stackmap_load_options options = {

@@ -55,6 +55,28 @@ fn a_collector_pauses_shakes_hands_and_updates_references() {
 }
 
 #[test]
+fn native_functions_take_their_own_arguments_collect_and_block() {
+    let folder = Folder::new();
+    folder.compile("native");
+    run_in(&folder, "native");
+    folder.run("cc $CFLAGS -DLINKED c/native.c native.o $LIBS && ./a.out");
+}
+
+#[test]
+fn what_was_given_a_bare_address_keeps_that_code_or_is_cleared_with_it() {
+    let folder = Folder::new();
+    folder.compile("caller");
+    run_in(&folder, "addresses");
+}
+
+#[test]
+fn messages_name_what_c_has_and_leave_the_vms_text_alone() {
+    let folder = Folder::new();
+    folder.compile("caller");
+    run_in(&folder, "messages");
+}
+
+#[test]
 fn frames_deoptimize() {
     run("deopt");
 }

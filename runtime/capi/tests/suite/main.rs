@@ -4,6 +4,7 @@ mod api;
 mod header;
 mod jits;
 mod linked;
+mod names;
 mod support;
 mod tools;
 mod unwinders;
