@@ -152,6 +152,7 @@ impl Installer {
         // Threads that miss together all add the same case.
         held.set_counter(cache.contents.cases[position].counter());
         if cache.contents.cases[position].is_same_as(&held) {
+            log::debug!(target: events::CACHE, "{cache} is given a case that it has already");
             return Ok(());
         }
         cache.give_counter(&mut held, batch)?;

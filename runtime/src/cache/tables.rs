@@ -102,7 +102,10 @@ impl Tables {
             return self.note_lost(id, 1, "the move of a reference that its cases share");
         };
         let (in_the_way, cause) = match this.cases.get(&key) {
-            Some(old) if old.is_same_as(&held) => return,
+            Some(old) if old.is_same_as(&held) => {
+                log::debug!(target: events::CACHE, "table {id} is given a case that it has already");
+                return;
+            }
             None if this.cases.len() >= MOST_CASES => {
                 log::debug!(target: events::CACHE, "table {id} is full, and starts again");
                 (this.cases.keys().copied().collect(), "its fresh start")

@@ -73,6 +73,28 @@ fn the_stream_says_why_a_site_keeps_missing() {
 }
 
 #[test]
+fn the_stream_says_when_a_case_is_added_again() {
+    isolated(|| {
+        let vm = Vm::new();
+        let code = vm.load(&Build::usual().toolkit(CACHE), &caching_under_key_5());
+        let site = &code.sites()[0];
+        let add = |x: u64| {
+            unsafe { site.add(Case::new().when_same(0, x).constant(1u64)) }.unwrap();
+        };
+        add(1);
+        assert_eq!(
+            events_of(LevelFilter::Debug, || add(1)),
+            ["cache: site 7 of module 1 is given a case that it has already"]
+        );
+        events_of(LevelFilter::Off, || (2..=5).for_each(add));
+        assert_eq!(
+            events_of(LevelFilter::Debug, || add(1)),
+            ["cache: table 1 is given a case that it has already"]
+        );
+    });
+}
+
+#[test]
 fn the_stream_follows_a_module_from_load_to_free() {
     const IR: &str = r#"declare void @change() "stackmap-runtime"
 define i64 @run() MANAGED { call void @change() ID(3) [ "deopt"(i64 9) ]  ret i64 0 }"#;
