@@ -22,3 +22,12 @@ examples! {
     fibers: "fibers" prints "all 1000 fibers finished",
     rewrite: "rewrite" prints "3\nredirecting step\n30\n",
 }
+
+#[test]
+fn the_tutorial_shows_the_code_that_is_tested() {
+    let page = include_str!("../../docs/tutorial.md");
+    let blocks = page.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let (shown, tested) = (Vec::from_iter(blocks).join("\n"), include_str!("tutorial.rs"));
+    let first_difference = shown.lines().zip(tested.lines()).find(|(one, other)| one != other);
+    assert!(shown == tested, "the page and tests/tutorial.rs differ: {first_difference:#?}");
+}
