@@ -397,16 +397,10 @@ fn a_throw_lands_at_a_pad_or_comes_out_of_the_call() -> Result {
 use stackmap_runtime::{Call, Function, LazyStub};
 use std::sync::{Arc, Mutex};
 
-type KeptCode = Arc<Mutex<Option<Code>>>;
-
-/// Compiles a program, and keeps its code in place of any that it had.
-fn install(runtime: &Runtime, program: &[Op], quick: bool, kept: &KeptCode) -> Result<Function> {
+fn load_tier(runtime: &Runtime, program: &[Op], quick: bool) -> Result<Code> {
     let object = compile(program, Options::host().quick(quick))?;
     // SAFETY: as in `Vm::load`.
-    let code = unsafe { runtime.load(&object, &handlers(program.to_vec())) }?;
-    let function = code.function("program")?;
-    *kept.lock().unwrap() = Some(code);
-    Ok(function)
+    Ok(unsafe { runtime.load(&object, &handlers(program.to_vec())) }?)
 }
 
 const HOT: u32 = 100;
@@ -414,16 +408,22 @@ const HOT: u32 = 100;
 struct Tiered {
     program: Vec<Op>,
     stub: LazyStub,
-    code: KeptCode,
+    /// A stub does not keep its target loaded, so this does.
+    code: Arc<Mutex<Option<Code>>>,
     calls: u32,
 }
 
 impl Tiered {
     fn new(vm: &Vm, source: &str) -> Result<Self> {
-        let (program, code) = (vm.parse(source)?, KeptCode::default());
+        let (program, code) = (vm.parse(source)?, Arc::new(Mutex::new(None)));
         let first_call = {
             let (runtime, program, code) = (vm.runtime.clone(), program.clone(), code.clone());
-            move |_: &Call<'_>| install(&runtime, &program, true, &code)
+            move |_: &Call<'_>| -> Result<Function> {
+                let quick = load_tier(&runtime, &program, true)?;
+                let function = quick.function("program")?;
+                *code.lock().unwrap() = Some(quick);
+                Ok(function)
+            }
         };
         // SAFETY: every program takes one value.
         let stub = unsafe { vm.runtime.lazy_stub(&[ValueType::Reference], first_call) }?;
@@ -433,9 +433,10 @@ impl Tiered {
     fn call(&mut self, vm: &Vm, argument: u64) -> Result<u64> {
         self.calls += 1;
         if self.calls == HOT {
-            let optimised = install(&vm.runtime, &self.program, false, &self.code)?;
+            let optimised = load_tier(&vm.runtime, &self.program, false)?;
             // SAFETY: it is the same program.
-            unsafe { self.stub.set_target(&optimised) }?;
+            unsafe { self.stub.set_target(&optimised.function("program")?) }?;
+            *self.code.lock().unwrap() = Some(optimised);
         }
         // SAFETY: as in `Vm::call`.
         Ok(unsafe { vm.mutator.call(&self.stub.function(), &[argument]) }?)
