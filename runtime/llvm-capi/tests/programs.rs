@@ -15,7 +15,7 @@ fn run(script: &str) -> String {
         ln -s "$BUILT/libstackmap_llvm_capi.so" libstackmap-llvm.so.1
         build() {
             cc -std=c11 -g -Wall -Wextra -Werror -Iinclude -I"$(llvm-config-$LLVM --includedir)" \
-                "c/$1.c" libstackmap-llvm.so.1 -Wl,-rpath,"$PWD" \
+                $FLAGS "c/$1.c" libstackmap-llvm.so.1 -Wl,-rpath,"$PWD" \
                 $(llvm-config-${2:-$LLVM} --ldflags --libs)
         }
     "#;
@@ -110,6 +110,13 @@ fn each_option_gives_the_object_that_rust_gets() {
         assert!(object == expected[index], "option {index} gives another object");
         assert!(!expected[..index].contains(&expected[index]), "option {index} does not show");
     }
+}
+
+#[test]
+fn a_static_llvm_over_the_shared_one_is_refused_but_a_fixed_address_program_is_not() {
+    let output = run("FLAGS='-DOVERRIDE -rdynamic' build host && ./a.out");
+    assert!(output.contains("each have a copy of LLVM"), "{output}");
+    assert_eq!(run("FLAGS='-fno-pic -no-pie' build host && ./a.out"), "shared\n");
 }
 
 #[test]

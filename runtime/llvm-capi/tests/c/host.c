@@ -10,6 +10,11 @@ static void claim(unsigned *major, unsigned *minor, unsigned *patch) {
     *major = claimed, *minor = 1, *patch = 0;
 }
 
+#ifdef OVERRIDE
+// As a static LLVM would be, when the linker exports it for the shared library's sake.
+int LLVMGetNumOperands(LLVMValueRef value) { return value != NULL; }
+#endif
+
 int main(int count, char **arguments) {
     claimed = count > 1 ? atoi(arguments[1]) : 0;
     stackmap_llvm_options options = {.size = sizeof options,
