@@ -12,6 +12,7 @@ pub struct Options {
     pub(crate) polymorphic_limit: usize,
     pub(crate) code_limit: usize,
     pub(crate) perf_map: bool,
+    pub(crate) jitdump: bool,
     pub(crate) gdb: bool,
     pub(crate) checked: bool,
 }
@@ -25,6 +26,7 @@ impl Default for Options {
             polymorphic_limit: 4,
             code_limit: usize::MAX,
             perf_map: false,
+            jitdump: false,
             gdb: false,
             checked: false,
         }
@@ -67,6 +69,12 @@ impl Options {
     /// [`Mapping::Private`], the only kind that `perf` looks up there.
     pub fn perf_map(self, perf_map: bool) -> Self {
         Self { perf_map, ..self }
+    }
+
+    /// Copy functions and stubs, with their line numbers, to `/tmp/jit-PID.dump`, for
+    /// `perf inject --jit`. This too selects [`Mapping::Private`].
+    pub fn jitdump(self, jitdump: bool) -> Self {
+        Self { jitdump, ..self }
     }
 
     /// Show loaded objects to GDB. To set breakpoints in them, also use [`Mapping::Private`].

@@ -23,6 +23,7 @@ use crate::threads::free_retired_now;
 #[must_use]
 pub struct LoadOptions {
     symbols: FxHashMap<String, usize>,
+    thread_locals: FxHashMap<String, Result<usize, &'static str>>,
     handlers: Closures,
     describe: Option<Arc<dyn Fn(u64) -> Option<SiteDescription> + Send + Sync>>,
     assumptions: Vec<Assumption>,
@@ -44,6 +45,14 @@ impl LoadOptions {
     /// In the last case, this code keeps the other loaded and is invalidated along with it.
     pub fn symbol(mut self, name: &str, address: usize) -> Self {
         self.symbols.insert(name.into(), address);
+        self
+    }
+
+    /// Gives one of the host's thread-local variables, by the address of the calling thread's copy.
+    /// Each thread that runs the code then uses its own. Loading fails if the address is not that
+    /// of such a variable, or is in a library that was opened with `dlopen`.
+    pub fn thread_local(mut self, name: &str, address: usize) -> Self {
+        self.thread_locals.insert(name.into(), loader::thread_local::distance_to(address));
         self
     }
 
@@ -130,18 +139,24 @@ pub(crate) unsafe fn load(core: &Arc<Core>, object: &[u8], options: &LoadOptions
         free_retired_now(core);
     }
     let symbol = |name: &str| Some(options.resolve(core, name)?.address);
+    let thread_local = |name: &str| options.thread_locals.get(name).copied();
     let poll_word =
         |reach: &Reach| core.write(|writer| writer.poll_words.within(&core.space, reach));
     let image = loader::load(
         object,
         &core.space,
-        &loader::Host { symbol: &symbol, poll_word: &poll_word },
+        &loader::Host { symbol: &symbol, thread_local: &thread_local, poll_word: &poll_word },
     )?;
     let module = options.read(image)?;
     let gdb =
         core.options.gdb.then(|| GdbRegistration::new(object, &module.image.section_addresses));
     // SAFETY: the code is new.
-    unsafe { publish(core, module, gdb, options) }
+    let code = unsafe { publish(core, module.clone(), gdb, options) }?;
+    if let Some(profiler) = &core.profiler {
+        // SAFETY: only whoever is given `code` can change it.
+        unsafe { profiler.add_object(object, &module.image) };
+    }
+    Ok(code)
 }
 
 /// # Safety
@@ -211,11 +226,6 @@ unsafe fn publish(
         writer.publish(unpublished.take().expect("it was just there"), sites, &core.registry);
         Ok(())
     })?;
-    if let Some(perf_map) = core.perf_map.as_ref().filter(|_| !image.is_foreign()) {
-        for symbol in image.symbols.iter().filter(|symbol| symbol.is_function) {
-            perf_map.add(symbol.address..symbol.address.saturating_add(symbol.size), &symbol.name);
-        }
-    }
     Ok(Code::new(core, &module, remains))
 }
 

@@ -81,7 +81,7 @@ impl Runtime {
             options.barrier = Barrier::detect();
         }
         // `perf` reads its map only for anonymous memory, and takes a `memfd` for a file.
-        if options.perf_map {
+        if options.perf_map || options.jitdump {
             options.mapping = Mapping::Private;
         }
         let space = CodeSpace::new(options.mapping, options.code_limit);
@@ -277,8 +277,9 @@ impl Runtime {
         writer.caches.listed.insert(addresses.start, parameters.into());
         writer.functions.insert(name.into(), Defined { thunk, thunk_for_integers, function });
         drop(writer);
-        if let Some(perf_map) = &self.0.perf_map {
-            perf_map.add(addresses.clone(), format_args!("thunk to {name}"));
+        if let Some(profiler) = &self.0.profiler {
+            // SAFETY: the thunk lives as long as the runtime, and is never written.
+            unsafe { profiler.add(addresses.clone(), format_args!("thunk to {name}")) };
         }
         Ok(Function::from_address(addresses.start))
     }

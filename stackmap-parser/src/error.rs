@@ -30,6 +30,7 @@ pub(crate) enum Cause {
     Cut(&'static str),
     CountTooLarge { items: &'static str, count: u32, bytes_left: usize },
     Version(u8),
+    CompactVersion(u8),
     SiteTableVersion { found: u16, newest: u16 },
     RecordCount { in_header: u32, in_functions: u64 },
     PoolIndex { index: u32, pool_size: usize },
@@ -50,7 +51,9 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match self.cause {
             Cause::Cut(_) | Cause::CountTooLarge { .. } => ErrorKind::Truncated,
-            Cause::Version(_) | Cause::SiteTableVersion { .. } => ErrorKind::UnsupportedVersion,
+            Cause::Version(_) | Cause::CompactVersion(_) | Cause::SiteTableVersion { .. } => {
+                ErrorKind::UnsupportedVersion
+            }
             Cause::RecordCount { .. }
             | Cause::PoolIndex { .. }
             | Cause::BadField { .. }
@@ -86,6 +89,12 @@ impl fmt::Display for Error {
             ),
             Cause::Version(version) => {
                 write!(f, "expected stack map version 3, found {version}")
+            }
+            Cause::CompactVersion(version) => {
+                write!(
+                    f,
+                    "this release reads compact tables of version 1, not {version}; upgrade it"
+                )
             }
             Cause::SiteTableVersion { found, newest } => write!(
                 f,

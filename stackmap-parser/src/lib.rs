@@ -23,8 +23,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`sites`] reads the site table that `stackmap-llvm` adds to an object. With the feature
-//! `object`, the module `file` finds both in a file and resolves its functions.
+//! [`sites`] reads the site table that `stackmap-llvm` adds to an object, and [`compact`] the
+//! table that it can write in place of LLVM's. With the feature
+//! `object`, the module `file` finds all these in a file and resolves its functions.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -32,6 +33,7 @@
 #[cfg(feature = "object")]
 extern crate alloc;
 
+pub mod compact;
 mod endian;
 mod error;
 #[cfg(feature = "object")]

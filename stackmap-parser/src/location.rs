@@ -10,11 +10,11 @@ pub(crate) type RawLocation = [u8; 12];
 /// `register: u16, _: u8, size: u8`
 pub(crate) type RawLiveOut = [u8; 4];
 
-const REGISTER: u8 = 1;
-const DIRECT: u8 = 2;
-const INDIRECT: u8 = 3;
-const SMALL_CONSTANT: u8 = 4;
-const POOLED_CONSTANT: u8 = 5;
+pub(crate) const REGISTER: u8 = 1;
+pub(crate) const DIRECT: u8 = 2;
+pub(crate) const INDIRECT: u8 = 3;
+pub(crate) const SMALL_CONSTANT: u8 = 4;
+pub(crate) const POOLED_CONSTANT: u8 = 5;
 
 /// Where one value is at a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

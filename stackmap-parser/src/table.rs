@@ -11,7 +11,7 @@ use crate::location::Decoder;
 use crate::record::MIN_RECORD_SIZE;
 use crate::{Endian, Functions, Record, Records};
 
-const VERSION: u8 = 3;
+pub(crate) const VERSION: u8 = 3;
 const HEADER_SIZE: usize = 16;
 const RECORD_COUNT_FIELD: usize = 12;
 

@@ -92,6 +92,14 @@ proptest! {
     }
 
     #[test]
+    fn a_damaged_compact_table_is_read_or_refused(damage in damage(), cut in any::<Index>()) {
+        let bytes = include_bytes!("fixtures/compact.section");
+        exercise::compact_table(&damaged(bytes, &damage));
+        let error = stackmap_parser::compact::Table::parse(&bytes[..cut.index(bytes.len())]).unwrap_err();
+        prop_assert_eq!(error.kind(), ErrorKind::Truncated);
+    }
+
+    #[test]
     fn every_truncation_of_a_table_says_so(functions in functions(), endian in endian()) {
         let bytes = writer::table(&functions, endian);
         for length in 0..bytes.len() {

@@ -13,8 +13,12 @@ declare void @stackmap.poll()
 
 /// Compiles at O2 for this processor. In the IR, `REF` is a reference and `!0` marks a likely branch.
 pub fn compile(ir: &str) -> Vec<u8> {
+    compile_with(ir, Options::host())
+}
+
+pub fn compile_with(ir: &str, options: Options) -> Vec<u8> {
     let ir = format!("{ir}{PRELUDE}").replace("REF", "ptr addrspace(1)");
     let context = Context::create();
     let module = parse_ir(&context, ir.as_bytes(), "benchmark").unwrap();
-    Compiler::new(Options::host()).unwrap().compile(&module).unwrap()
+    Compiler::new(options).unwrap().compile(&module).unwrap()
 }

@@ -44,6 +44,9 @@ pub struct Options {
     /// Name compiled functions in /tmp/perf-PID.map, for perf
     #[arg(long)]
     pub perf_map: bool,
+    /// Copy compiled functions to /tmp/jit-PID.dump, for perf inject
+    #[arg(long)]
+    pub jitdump: bool,
     /// Show compiled functions to GDB
     #[arg(long)]
     pub gdb: bool,

@@ -15,7 +15,7 @@ use crate::options::{Level, Options};
 use crate::passes::lower::Shadows;
 use crate::pipeline::{Pipeline, draft_of};
 use crate::table::{self, Table};
-use crate::{Target, conventions, nesting, parse_ir, quick};
+use crate::{Target, compact, conventions, nesting, parse_ir, quick};
 
 /// The register allocator of level O0 cannot leave a site's values in memory, and fails when they
 /// outnumber the registers. Modules with more than this at one site get the next level's.
@@ -122,7 +122,7 @@ impl Compiler {
                 outcome => return outcome,
             }
         }
-        nesting::with_room(|| self.compile_checked(module))
+        self.finish(nesting::with_room(|| self.compile_checked(module))?)
     }
 
     /// Compiles a module with the quick tier alone, whatever [`Options::quick`] says.
@@ -132,7 +132,14 @@ impl Compiler {
     pub fn compile_quickly(&self, module: &Module<'_>) -> Result<Vec<u8>> {
         self.check_target(module)?;
         let Pipeline { options, platform, machine, .. } = self.pipeline();
-        self.room.run(|| quick::compile(module, quick::Settings { options, platform, machine }))
+        let object = self
+            .room
+            .run(|| quick::compile(module, quick::Settings { options, platform, machine }))?;
+        self.finish(object)
+    }
+
+    fn finish(&self, object: Vec<u8>) -> Result<Vec<u8>> {
+        if self.options.compact { compact::convert(object) } else { Ok(object) }
     }
 
     fn compile_checked(&self, module: &Module<'_>) -> Result<Vec<u8>> {

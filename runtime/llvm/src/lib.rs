@@ -4,6 +4,7 @@
 mod analysis;
 mod capacity;
 mod check;
+mod compact;
 mod compiler;
 mod contract;
 mod conventions;

@@ -45,6 +45,7 @@ pub struct Options {
     pub(crate) roots_in_registers: bool,
     pub(crate) verify_roots: bool,
     pub(crate) quick: bool,
+    pub(crate) compact: bool,
 }
 
 impl Options {
@@ -62,6 +63,7 @@ impl Options {
             roots_in_registers: false,
             verify_roots: false,
             quick: false,
+            compact: false,
         }
     }
 
@@ -132,6 +134,12 @@ impl Options {
     /// to LLVM, or to choose for each module, use [`compile_quickly`](crate::Compiler::compile_quickly).
     pub fn quick(self, quick: bool) -> Self {
         Self { quick, ..self }
+    }
+
+    /// Writes a compact table in place of LLVM's stack maps. It is far smaller, and is not read
+    /// until it is needed, but only this project's runtime and tools know it.
+    pub fn compact(self, compact: bool) -> Self {
+        Self { compact, ..self }
     }
 
     pub(crate) fn level_for_codegen(&self) -> Level {

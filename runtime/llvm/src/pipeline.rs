@@ -12,7 +12,7 @@ use crate::passes::markers::{self, Freedom, Markers};
 use crate::passes::{
     addresses, aggregates, allocas, collector, conventions, copies, exceptions, functions,
     inlining, interior, polls, raise, raw, slots, spelling, stack_checks, statepoints, targets,
-    undefined,
+    thread_locals, undefined,
 };
 use crate::table::{self, Table};
 
@@ -95,6 +95,7 @@ impl Pipeline<'_> {
         inlining::restrict(draft.module());
         if has_collector {
             self.promote_locals(draft, held)?;
+            thread_locals::run(draft.module(), self.platform.target);
             self.hide_addresses(draft);
         }
         exceptions::expect_later_throws(draft.module(), self.options);

@@ -263,6 +263,16 @@ pub(crate) fn thread_pointer() -> usize {
     pointer
 }
 
+/// Loaded code calls this for a thread-local variable, through a descriptor. It is given two
+/// words, and gives the second, which is the distance from the thread pointer.
+///
+/// # Safety
+/// Only the loader's sequences may call it.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn find_thread_local() {
+    naked_asm!("bti c", "ldr x0, [x0, #8]", "ret")
+}
+
 macro_rules! each_callee_saved {
     ($instruction:literal) => {
         concat!(

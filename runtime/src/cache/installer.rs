@@ -11,7 +11,7 @@ use super::tables::Tables;
 use crate::error::{Error, Result};
 use crate::events;
 use crate::ids::{SiteKey, TableId};
-use crate::image::PerfMap;
+use crate::image::Profiler;
 
 /// What is not any one site's.
 #[derive(Default)]
@@ -20,12 +20,12 @@ pub(super) struct Installer {
     pub(super) links: Links,
     /// The sites whose programs are in stubs only because a thread might have been in the site.
     pub(super) displaced: FxHashSet<SiteKey>,
-    perf_map: Option<Arc<PerfMap>>,
+    profiler: Option<Arc<Profiler>>,
 }
 
 impl Installer {
-    pub(super) fn new(perf_map: Option<Arc<PerfMap>>) -> Self {
-        Self { perf_map, ..Self::default() }
+    pub(super) fn new(profiler: Option<Arc<Profiler>>) -> Self {
+        Self { profiler, ..Self::default() }
     }
 
     /// Makes the code match the cache. On an error the code is unchanged.
@@ -39,8 +39,9 @@ impl Installer {
         } else if was_displaced && !is_displaced {
             self.displaced.remove(&cache.key);
         }
-        if let Some((perf_map, stub)) = self.perf_map.as_ref().zip(cache.patch.stub()) {
-            perf_map.add(stub, format_args!("cache stub for {:#x}", cache.patch.end()));
+        if let Some((profiler, stub)) = self.profiler.as_ref().zip(cache.patch.stub()) {
+            // SAFETY: a stub that is in use is mapped, and is never written.
+            unsafe { profiler.add(stub, format_args!("cache stub for {:#x}", cache.patch.end())) };
         }
         log::trace!(
             target: events::PATCH,

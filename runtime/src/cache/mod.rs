@@ -25,7 +25,7 @@ use stackmap_patcher::{self as patcher, Batch};
 
 use crate::error::{Error, Result, bail, error};
 use crate::ids::{ModuleId, SiteIndex, SiteKey};
-use crate::image::PerfMap;
+use crate::image::Profiler;
 use crate::module::EmptyCache;
 pub use case::Case;
 pub use feedback::CachedCase;
@@ -48,8 +48,8 @@ pub(crate) struct Caches {
 }
 
 impl Caches {
-    pub(crate) fn new(polymorphic_limit: usize, perf_map: Option<Arc<PerfMap>>) -> Self {
-        let installer = Installer::new(perf_map);
+    pub(crate) fn new(polymorphic_limit: usize, profiler: Option<Arc<Profiler>>) -> Self {
+        let installer = Installer::new(profiler);
         Self {
             by_module: FxHashMap::default(),
             installer,

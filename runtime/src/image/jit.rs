@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use stackmap_parser::{Endian, Table};
+use stackmap_parser::{Endian, Table, sites};
 use stackmap_patcher::Text;
 
 use super::{Cfi, Image, foreign_text, mapped_bytes};
@@ -26,12 +26,18 @@ pub(crate) unsafe fn jit_image(
     };
     let stack_maps = bytes_from(stack_maps, "stack maps")?;
     let eh_frame = bytes_from(eh_frame, ".eh_frame")?;
-    let table = Table::parse(stack_maps, Endian::NATIVE)
-        .map_err(|error| error!(BadCode, "its stack maps cannot be read: {error}"))?;
     let mut notes = Vec::new();
     if let Some(address) = site_table {
         notes.push(first_note(bytes_from(address, "site table")?));
     }
+    let mut site_tables = notes.iter().flat_map(|notes| sites::notes(notes, Endian::NATIVE));
+    // A compact table is found only through its site table.
+    let len = if site_tables.any(|found| found.is_ok_and(|(_, table)| table.is_compact())) {
+        0
+    } else {
+        let table = Table::parse(stack_maps, Endian::NATIVE);
+        table.map_err(|error| error!(BadCode, "its stack maps cannot be read: {error}"))?.len()
+    };
     let guarded = os::guarded_code();
     let mut text = Vec::new();
     for extent in Cfi::new(eh_frame).skipping_extensions(true).extents()? {
@@ -39,7 +45,7 @@ pub(crate) unsafe fn jit_image(
             text.push(executable_text(&mappings, &guarded, extent.code)?);
         }
     }
-    Ok(Image { text, stack_maps: &stack_maps[..table.len()], eh_frame, notes, ..image })
+    Ok(Image { text, stack_maps: &stack_maps[..len], eh_frame, notes, ..image })
 }
 
 fn readable_ranges(mappings: &[Mapped]) -> Vec<Range<usize>> {

@@ -20,7 +20,7 @@ pub(crate) use cfi::{Cfi, Extent, Rule, Step, UNREAD_EXTENSIONS};
 pub(crate) use jit::jit_image;
 pub(crate) use landing_pads::LandingPads;
 pub(crate) use linked::Linked;
-pub(crate) use perf::PerfMap;
+pub(crate) use perf::Profiler;
 
 /// The slices are valid for as long as the image is: it owns their blocks, or the VM has promised.
 #[derive(Debug, Default)]

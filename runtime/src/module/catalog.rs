@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::{self, SiteTable};
-use stackmap_parser::{Endian, Table};
+use stackmap_parser::{Endian, Table, compact};
 
 use super::SiteDescription;
 use crate::error::{Error, Result, bail, error};
@@ -18,8 +18,15 @@ pub(super) struct Catalog {
     tables: Vec<Described>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum StackMaps {
+    Llvm(Table<'static>),
+    /// With its address.
+    Compact(compact::Table<'static>, usize),
+}
+
 struct Described {
-    table: Table<'static>,
+    table: StackMaps,
     /// Ascending. Two arrays, because a program may have an ID for every call.
     ids: Box<[u64]>,
     descriptions: Box<[u32]>,
@@ -29,7 +36,7 @@ struct Described {
 
 type Interned = FxHashMap<SiteDescription, u32>;
 
-fn malformed(error: stackmap_parser::Error) -> Error {
+pub(super) fn malformed(error: stackmap_parser::Error) -> Error {
     error!(BadCode, "its stack maps or site table cannot be read: {error}")
 }
 
@@ -43,9 +50,15 @@ impl Catalog {
                 let base = notes.as_ptr().addr() + offset;
                 let Some(distance) = sites.stack_maps() else { continue };
                 let address = base.wrapping_add_signed(distance as isize);
-                let table = Table::parse(bytes_at(image, address, 1)?, Endian::NATIVE)
-                    .map_err(malformed)?;
-                if lengths.insert(address, table.len()).is_some() {
+                let bytes = bytes_at(image, address, 1)?;
+                let parsed = match sites.is_compact() {
+                    true => compact::Table::parse(bytes)
+                        .map(|it| (StackMaps::Compact(it, address), it.len())),
+                    false => Table::parse(bytes, Endian::NATIVE)
+                        .map(|it| (StackMaps::Llvm(it), it.len())),
+                };
+                let (table, len) = parsed.map_err(malformed)?;
+                if lengths.insert(address, len).is_some() {
                     bail!(BadCode, "two site tables describe one stack-map table");
                 }
                 catalog.add_ours(image, table, sites, base, &mut interned)?;
@@ -65,7 +78,7 @@ impl Catalog {
                     let described = ids.into_iter().filter_map(|id| {
                         Some((id, describe(id).or_else(|| SiteDescription::of_default_id(id))?))
                     });
-                    catalog.add(table, false, described.map(Ok), &mut interned)?;
+                    catalog.add(StackMaps::Llvm(table), false, described.map(Ok), &mut interned)?;
                     table.len()
                 }
             };
@@ -77,7 +90,7 @@ impl Catalog {
     fn add_ours(
         &mut self,
         image: &Image,
-        table: Table<'static>,
+        table: StackMaps,
         sites: SiteTable<'_>,
         base: usize,
         interned: &mut Interned,
@@ -106,14 +119,18 @@ impl Catalog {
                     *bytes_at(image, slot, 8)?.first_chunk().expect("it has 8 bytes"),
                 ))
             });
-            Ok((entry.record_id(), SiteDescription::of_entry(&entry, target.transpose()?)))
+            let mut description = SiteDescription::of_entry(&entry, target.transpose()?);
+            if sites.is_compact() {
+                description.renamed_from = Some(entry.id()).filter(|&id| id != u64::MAX);
+            }
+            Ok((entry.record_id(), description))
         });
         self.add(table, true, described, interned)
     }
 
     fn add(
         &mut self,
-        table: Table<'static>,
+        table: StackMaps,
         is_ours: bool,
         described: impl Iterator<Item = Result<(u64, SiteDescription)>>,
         interned: &mut Interned,
@@ -141,12 +158,8 @@ impl Catalog {
         Ok(())
     }
 
-    pub(super) fn tables(&self) -> impl Iterator<Item = Table<'static>> {
+    pub(super) fn tables(&self) -> impl Iterator<Item = StackMaps> {
         self.tables.iter().map(|described| described.table)
-    }
-
-    pub(super) fn table(&self, table: usize) -> Table<'static> {
-        self.tables[table].table
     }
 
     /// Whether a site table, rather than the VM, described it.

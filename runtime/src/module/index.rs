@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use stackmap_parser::Record;
 use stackmap_parser::sites::SiteKind;
+use stackmap_parser::{Record, Table};
 
 use super::layout::Layout;
 use super::sites::{base_of, check_call, check_values};
@@ -37,7 +37,7 @@ pub(crate) struct Safepoint {
 /// Where to find a safepoint's record and description.
 #[derive(Clone, Copy)]
 struct Recorded {
-    table: u32,
+    stack_maps: &'static Table<'static>,
     position: u32,
     description: u32,
 }
@@ -50,8 +50,8 @@ impl Safepoint {
 
     #[inline]
     pub(crate) fn record(&self) -> Option<Record<'static>> {
-        let Recorded { table, position, .. } = self.recorded?;
-        self.module.catalog.table(table as usize).record_at(position as usize)
+        let Recorded { stack_maps, position, .. } = self.recorded?;
+        stack_maps.record_at(position as usize)
     }
 
     pub(crate) fn id(&self) -> Option<u64> {
@@ -76,7 +76,7 @@ struct Resumable<'a> {
 impl Module {
     /// Builds the whole index now.
     pub(crate) fn index_all(&self) -> Result<()> {
-        self.functions.iter().try_for_each(|function| self.index_of(function).map(drop))
+        self.all_functions().try_for_each(|function| self.index_of(function?).map(drop))
     }
 
     /// # Safety
@@ -85,7 +85,8 @@ impl Module {
         let mut landing_pad = None;
         let (layout, recorded) = match self.entry_at(resume)? {
             Some((function, entry)) => {
-                let recorded = self.recorded(function, entry)?;
+                // SAFETY: the module keeps its functions, and the caller does not outlive it.
+                let recorded = self.recorded(unsafe { &*std::ptr::from_ref(function) }, entry)?;
                 if self.description(recorded.description).catches {
                     landing_pad = self.landing_pad(function, resume)?;
                 }
@@ -129,23 +130,17 @@ impl Module {
     }
 
     fn entry_at(&self, resume: ReturnAddress) -> Result<Option<(&Function, &IndexEntry)>> {
-        let call = resume.in_call();
-        let before = self.functions.partition_point(|function| function.code.start <= call);
-        let nearest = self.functions[..before].last();
-        let Some(function) = nearest.filter(|function| function.code.contains(&call)) else {
-            return Ok(None);
-        };
+        let Some(function) = self.function_at(resume.in_call())? else { return Ok(None) };
         let index = self.index_of(function)?;
         let offset = resume.0 - function.code.start;
         let found = index.binary_search_by_key(&offset, |entry| entry.resume_offset as usize);
         Ok(found.ok().map(|at| (function, &index[at])))
     }
 
-    fn recorded(&self, function: &Function, entry: &IndexEntry) -> Result<Recorded> {
-        let table = self.catalog.table(function.table);
-        let record = table.record_at(entry.position as usize).expect("it was read from there");
-        let description = self.described(function, &record)?;
-        Ok(Recorded { table: function.table as u32, position: entry.position, description })
+    fn recorded(&self, function: &'static Function, entry: &IndexEntry) -> Result<Recorded> {
+        let (stack_maps, position) = (&function.stack_maps, entry.position);
+        let record = stack_maps.record_at(position as usize).expect("it was read from there");
+        Ok(Recorded { stack_maps, position, description: self.described(function, &record)? })
     }
 
     fn site_returning_to(&self, resume: ReturnAddress) -> Option<SiteIndex> {
@@ -192,13 +187,12 @@ impl Module {
     fn resumable_records(&self, function: &Function) -> Result<Vec<Resumable<'_>>> {
         let start = function.code.start;
         let name = self.name_of(start);
-        let has_no_sites = self.catalog.has_only_ordinary_calls(function.table);
         let mut points = Vec::new();
         for record in function.records.records() {
             let description = self.description(self.described(function, &record)?);
             let about = |error: Error| error.about(format_args!("site {} in {name}", record.id()));
             check_values(description, &record).map_err(about)?;
-            if has_no_sites {
+            if function.is_plain {
                 let text = self.image.code_at(start..start + record.offset() as usize);
                 let text = text.expect("`described` checked it");
                 // SAFETY: the code is mapped, and a function without sites is never written to.

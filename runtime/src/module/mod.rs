@@ -6,6 +6,7 @@
 
 mod catalog;
 mod describe;
+mod functions;
 mod index;
 mod layout;
 mod prepare;
@@ -14,9 +15,8 @@ mod sites;
 mod thunk;
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -27,12 +27,13 @@ use crate::arch::Registers;
 use crate::error::{Error, Result, bail};
 use crate::function::Liveness;
 use crate::ids::{ModuleId, SiteIndex, SiteKey};
-use crate::image::{Cfi, Extent, Image, LandingPads};
+use crate::image::{Cfi, Extent, Image};
 use crate::os::FrameEntry;
 use catalog::Catalog;
 pub(crate) use catalog::Describe;
 pub use describe::SiteDescription;
 pub(crate) use describe::invalidation_key;
+use functions::{Function, Functions};
 pub(crate) use index::Safepoint;
 pub(crate) use layout::Slot;
 pub(crate) use prepare::{Callee, EmptyCache, Prepared, Preparer, RuntimeFunction};
@@ -88,21 +89,12 @@ pub(crate) struct Module {
     pub(crate) sites: Box<[SiteInfo]>,
     pub(crate) handlers: Box<dyn Handlers>,
     catalog: Catalog,
-    /// Those with records, in order of address.
-    functions: Box<[Function]>,
+    functions: Functions,
     extents: Box<[Extent]>,
     layouts: Mutex<layout::Layouts>,
     by_name: FxHashMap<Box<str>, usize>,
     /// Last, because the other fields point into it.
     pub(crate) image: Image,
-}
-
-struct Function {
-    code: Range<usize>,
-    table: usize,
-    records: stackmap_parser::Function<'static>,
-    index: OnceLock<Box<[index::IndexEntry]>>,
-    landing_pads: OnceLock<Box<LandingPads>>,
 }
 
 impl Module {
@@ -121,7 +113,7 @@ impl Module {
             sites: Box::default(),
             handlers,
             catalog: Catalog::new(&image, describe)?,
-            functions: Box::default(),
+            functions: Functions::default(),
             extents: Cfi::new(image.eh_frame)
                 .skipping_extensions(image.is_foreign())
                 .extents()?
@@ -134,12 +126,13 @@ impl Module {
                 .collect(),
             image,
         };
+        module.check_extents()?;
         module.functions = module.find_functions()?;
         module.sites = sites::find(&module)?;
         Ok(Arc::new_cyclic(|this| Self { this: this.clone(), ..module }))
     }
 
-    fn find_functions(&self) -> Result<Box<[Function]>> {
+    fn check_extents(&self) -> Result<()> {
         let is_outside = |extent: &&Extent| self.image.code_at(extent.code.clone()).is_none();
         if !self.image.is_foreign()
             && let Some(extent) = self.extents.iter().find(is_outside)
@@ -150,55 +143,7 @@ impl Module {
                 extent.code.start
             );
         }
-        let mut functions = Vec::new();
-        for (table, stack_maps) in self.catalog.tables().enumerate() {
-            for records in stack_maps.functions() {
-                let code = self.code_of_function(records.address() as usize)?;
-                let (index, landing_pads) = Default::default();
-                functions.push(Function { code, table, records, index, landing_pads });
-            }
-        }
-        functions.sort_by_key(|function| function.code.start);
-        if let Some(pair) = functions.windows(2).find(|pair| pair[0].code.end > pair[1].code.start)
-        {
-            bail!(
-                BadCode,
-                "two stack maps describe {}: the linker dropped a COMDAT copy or folded identical code, \
-                 so one of them is wrong; make the function internal, and link without --icf",
-                self.name_of(pair[1].code.start)
-            );
-        }
-        Ok(functions.into())
-    }
-
-    /// The addresses of the function that a stack map says begins at `start`.
-    fn code_of_function(&self, start: usize) -> Result<Range<usize>> {
-        let name = self.name_of(start);
-        if self.image.code_at(start..start.saturating_add(1)).is_none() {
-            bail!(
-                BadCode,
-                "a stack map is for {name}, which is outside this module: another definition \
-                 took the function's place; link with -Bsymbolic, or make it internal"
-            );
-        }
-        let len = match self.extent_at(start).filter(|extent| extent.code.start == start) {
-            Some(extent) => {
-                let cfi = Cfi::new(self.image.eh_frame);
-                cfi.refuse_scalable(extent.entry).map_err(|error| error.about(&name))?;
-                Some(extent.code.len())
-            }
-            None => {
-                let symbol = self.symbol_at(start).filter(|symbol| symbol.address == start);
-                symbol.map(|symbol| symbol.size)
-            }
-        };
-        match len.map(|len| start..start.saturating_add(len)) {
-            Some(code) if self.image.code_at(code.clone()).is_some() => Ok(code),
-            _ => bail!(
-                BadCode,
-                "the end of {name} is unknown; compile it with the `uwtable` attribute"
-            ),
-        }
+        Ok(())
     }
 
     #[inline]
@@ -303,7 +248,7 @@ impl Module {
                 "a site in {name} has more than 65535 live values, so LLVM recorded none"
             );
         }
-        let Some(index) = self.catalog.find(function.table, record.id()) else {
+        let Some(index) = self.catalog.find(function.table, function.key_of(record)) else {
             bail!(
                 BadSite,
                 "site {} in {name} is not described; compile it with stackmap-llvm, or use `LoadOptions::describe`",

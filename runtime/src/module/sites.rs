@@ -56,11 +56,11 @@ pub(crate) struct SiteInfo {
 pub(super) fn find(module: &Module) -> Result<Box<[SiteInfo]>> {
     let mut sites = Vec::new();
     let mut spans = Vec::new();
-    for function in &module.functions {
+    for function in &module.functions.awake {
         let is_ours = module.catalog.is_ours(function.table);
         // With nothing to prepare, the index checks the records when a frame needs them. The first is
         // checked now, to catch a table that the linker has pointed at other code.
-        let is_plain = is_ours && module.catalog.has_only_ordinary_calls(function.table);
+        let is_plain = is_ours && function.is_plain;
         let checked = if is_plain { 1 } else { usize::MAX };
         let text =
             module.image.code_at(function.code.clone()).expect("`find_functions` checked it");

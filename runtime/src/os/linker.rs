@@ -16,6 +16,8 @@ pub(crate) struct MappedFile {
     /// What was added to the file's addresses.
     pub(crate) bias: usize,
     pub(crate) segments: Vec<Segment>,
+    /// This thread's copy of its thread-local variables, if there is one yet.
+    pub(crate) thread_locals: Range<usize>,
 }
 
 /// One of its ELF program headers.
@@ -67,7 +69,16 @@ impl MappedFile {
                 addresses: start..start + header.p_memsz as usize,
             }
         });
-        Self { path, can_be_closed: name.is_some(), bias, segments: segments.collect() }
+        let copy = info.dlpi_tls_data.addr();
+        let template = headers.iter().find(|header| header.p_type == libc::PT_TLS && copy != 0);
+        let thread_locals = copy..copy + template.map_or(0, |header| header.p_memsz as usize);
+        Self {
+            path,
+            can_be_closed: name.is_some(),
+            bias,
+            segments: segments.collect(),
+            thread_locals,
+        }
     }
 
     /// Where the file is now. The name that it was opened by may be relative to another directory.

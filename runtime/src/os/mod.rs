@@ -15,8 +15,8 @@ pub(crate) use gdb::GdbRegistration;
 pub(crate) use libcalls::library_call;
 pub(crate) use linker::{Mapped, MappedFile, Segment, guarded_code, mappings};
 pub(crate) use process::{
-    ExitHook, ForkHandlers, avoid_huge_pages, errno, may_grow_to, open_own_file, set_errno,
-    stack_of_this_thread,
+    ExitHook, ForkHandlers, announce_to_perf, avoid_huge_pages, errno, may_grow_to,
+    monotonic_nanoseconds, open_own_file, set_errno, stack_of_this_thread,
 };
 pub(crate) use unwinder::{FrameEntry, UnwindRegistration};
 

@@ -68,6 +68,7 @@ impl ForkHandlers {
 /// Opens a file to append to, in a folder where anyone could have made that name first.
 pub(crate) fn open_own_file(path: &str) -> Result<File> {
     let file = OpenOptions::new()
+        .read(true)
         .append(true)
         .create(true)
         .mode(0o600)
@@ -127,4 +128,23 @@ pub(crate) fn errno() -> i32 {
 pub(crate) fn set_errno(value: i32) {
     // SAFETY: libc gives the address of this thread's variable.
     unsafe { *libc::__errno_location() = value };
+}
+
+/// The clock of `perf record -k mono`.
+pub(crate) fn monotonic_nanoseconds() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only writes the struct.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// `perf` finds a jitdump by seeing it mapped as code. The page stays, for a `perf` that starts later.
+pub(crate) fn announce_to_perf(file: &File) -> std::io::Result<()> {
+    let (protection, descriptor) =
+        (libc::PROT_READ | libc::PROT_EXEC, std::os::fd::AsRawFd::as_raw_fd(file));
+    // SAFETY: this makes a new mapping, wherever there is room, and nothing uses it.
+    let page = unsafe {
+        libc::mmap(std::ptr::null_mut(), 1, protection, libc::MAP_PRIVATE, descriptor, 0)
+    };
+    if page == libc::MAP_FAILED { Err(std::io::Error::last_os_error()) } else { Ok(()) }
 }

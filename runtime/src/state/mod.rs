@@ -29,7 +29,7 @@ use stackmap_patcher::{CodeSpace, Patcher, Reach};
 use crate::cache::Caches;
 use crate::error::{Error, Result, Thrown};
 use crate::function::Function;
-use crate::image::PerfMap;
+use crate::image::Profiler;
 use crate::module::{Registry, RuntimeFunction, Thunk, Thunks};
 use crate::options::Options;
 use crate::stack::{WalkCache, Walker};
@@ -67,17 +67,18 @@ pub(crate) struct Core {
     pub(crate) options: Options,
     pub(crate) space: CodeSpace,
     pub(crate) thunks: Thunks,
-    pub(crate) perf_map: Option<Arc<PerfMap>>,
+    pub(crate) profiler: Option<Arc<Profiler>>,
 }
 
 impl Core {
     pub(crate) fn new(options: Options, space: CodeSpace, thunks: Thunks) -> Result<Self> {
-        let perf_map = options.perf_map.then(PerfMap::new).transpose()?.map(Arc::new);
-        if let Some(perf_map) = &perf_map {
-            perf_map.add(thunks.memory.text().addresses(), "stackmap runtime thunks");
+        let profiler = Profiler::new(options.perf_map, options.jitdump)?.map(Arc::new);
+        if let Some(profiler) = &profiler {
+            // SAFETY: the code is mapped, and nothing else can write it yet.
+            unsafe { profiler.add(thunks.memory.text().addresses(), "stackmap runtime thunks") };
         }
         let patcher = Patcher::new(space.clone(), options.barrier);
-        let caches = Caches::new(options.polymorphic_limit, perf_map.clone());
+        let caches = Caches::new(options.polymorphic_limit, profiler.clone());
         let requests = Arc::<Requests>::default();
         let mut writer = Writer::new(patcher, caches, requests.clone());
         // Most code can reach this one, so a load that fails leaves none behind.
@@ -93,7 +94,7 @@ impl Core {
             options,
             space,
             thunks,
-            perf_map,
+            profiler,
         })
     }
 

@@ -119,8 +119,9 @@ impl Stub {
         // SAFETY: nothing leads to the block until the stub is returned.
         unsafe { memory.code.text().write(address, &code) }.map_err(Error::from_patcher)?;
         memory.slot().store(memory.unresolved(), Ordering::Release);
-        if let Some(perf_map) = &core.perf_map {
-            perf_map.add(memory.code.text().addresses(), "lazy stub");
+        if let Some(profiler) = &core.profiler {
+            // SAFETY: the code is mapped, and nothing else can write it yet.
+            unsafe { profiler.add(memory.code.text().addresses(), "lazy stub") };
         }
         let stub =
             Arc::new(Self { core: core.clone(), body: body.clone(), liveness: Arc::default() });

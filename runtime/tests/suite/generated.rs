@@ -5,8 +5,8 @@ use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
 
-use object::{Object, ObjectSection};
-use stackmap_parser::{Endian, LocationKind, Table};
+use stackmap_parser::LocationKind;
+use stackmap_parser::file::ObjectFile;
 use stackmap_runtime::DeoptReason;
 
 use crate::support::interpreter::{Plan, run};
@@ -35,11 +35,10 @@ fn compile<'a>(
 
 /// The awkward things in an object's stack maps, to show that the programs really have them.
 fn features(object: &[u8]) -> HashSet<&'static str> {
-    let file = object::File::parse(object).unwrap();
-    let section = file.section_by_name(".llvm_stackmaps").unwrap().data().unwrap();
+    let file = ObjectFile::parse(object).unwrap();
     let base_pointer = if cfg!(target_arch = "x86_64") { 3 } else { 19 };
     let mut found = HashSet::new();
-    for record in Table::parse(section, Endian::NATIVE).unwrap().records() {
+    for record in file.tables().flat_map(|table| table.stored().records()) {
         let Ok(statepoint) = record.statepoint() else { continue };
         found.extend((statepoint.allocas().len() > 0).then_some("GC alloca"));
         found.extend(statepoint.pairs().any(|pair| pair.base != pair.derived).then_some("derived"));

@@ -42,7 +42,9 @@ pub fn write(out: &mut impl Write, program: &Program<'_>) -> io::Result<()> {
     let mut usages: Vec<_> =
         units.flat_map(|unit| unit.functions().map(|found| Usage::new(unit, found))).collect();
     usages.sort_by_key(|usage| Reverse(usage.bytes));
-    let total: usize = program.units.iter().map(|unit| unit.section_size).sum();
+    let in_file: usize = program.units.iter().map(|unit| unit.section_size).sum();
+    // A compact table is counted as the larger one that it stands for.
+    let total = in_file.max(program.tables().map(|table| table.stored.len()).sum());
     let share = |bytes: usize| format!("{:.1}%", 100.0 * bytes as f64 / total as f64);
 
     let constants = program.tables().map(|table| table.stored.constants().len()).sum();
@@ -63,6 +65,9 @@ pub fn write(out: &mut impl Write, program: &Program<'_>) -> io::Result<()> {
     }
     writeln!(out, "{padding:>10} {:>6} {:>9}  padding", share(padding), "")?;
     writeln!(out, "{total:>10} {:>6} {:>9}  total", share(total), "")?;
+    if in_file < total {
+        writeln!(out, "{in_file:>10} {:>6} {:>9}  stored compactly", share(in_file), "")?;
+    }
 
     writeln!(
         out,

@@ -245,3 +245,14 @@ fn stats_account_for_every_byte_and_rank_the_functions() {
     ];
     assert_eq!(rows, expected);
 }
+
+#[test]
+fn a_compact_table_is_shown_as_the_table_that_it_stands_for() {
+    let scratch = Scratch::with_fixtures(&["compact.o"]);
+    let dump = scratch.output("dump --id 3 compact.o");
+    assert!(dump.contains("patchpoint 3 at +0x8a (0xba), 48 bytes, anyreg"), "{dump}");
+    assert!(dump.contains("argument 0 (reference): rcx, 8 bytes"), "{dump}");
+    assert_eq!(scratch.output("check compact.o"), "0 problems in 8 records\n");
+    let stats = Vec::from_iter(scratch.output("stats compact.o").split_whitespace().map(String::from));
+    assert!(stats.join(" ").contains("760 100.0% total 216 28.4% stored compactly"), "{stats:?}");
+}

@@ -6,7 +6,7 @@ use core::ops::Bound;
 
 use super::error::Result;
 use super::image::{Content, Image, Place};
-use super::pointers::Pointers;
+use super::pointers::{Pointers, Target};
 use super::symbols::{self, Symbol};
 
 /// Why a function has no address.
@@ -101,16 +101,15 @@ impl<'a, 'file> Resolver<'a, 'file> {
     pub(super) fn new(
         image: &'file Image<'a>,
         pointers: &'file Pointers<'a>,
-        address_fields: impl Iterator<Item = Place>,
+        targets: impl Iterator<Item = Target<'a>>,
     ) -> Result<Self> {
         let symbols = symbols::read(image)?;
-        let targets = address_fields.filter_map(|field| pointers.follow(image, field).place.ok());
+        let targets = targets.filter_map(|target| target.place.ok());
         let starts = targets.chain(symbols.keys().copied()).collect();
         Ok(Self { image, pointers, symbols, starts })
     }
 
-    pub(super) fn definition(&self, address_field: Place) -> Result<Definition<'a>> {
-        let target = self.pointers.follow(self.image, address_field);
+    pub(super) fn definition(&self, target: Target<'a>) -> Result<Definition<'a>> {
         let symbol = target.place.ok().and_then(|place| self.symbols.get(&place));
         let name = target.symbol.or(symbol.map(|symbol| symbol.name));
         let body =

@@ -42,6 +42,7 @@ pub(super) struct Place {
 pub(super) enum Content {
     Code,
     StackMaps(&'static str),
+    CompactStackMaps,
     SiteNotes,
     /// Big-endian PowerPC64's `.opd`: a function's symbol names a pointer to its code.
     Descriptors,
@@ -178,6 +179,8 @@ pub(super) const RELOCATION_COST: usize = 8;
 fn classify(section: &object::Section<'_, '_>, name: &[u8]) -> Option<Content> {
     if let Some(name) = STACK_MAP_SECTIONS.iter().find(|known| known.as_bytes() == name) {
         Some(Content::StackMaps(name))
+    } else if name == crate::compact::SECTION_NAME.as_bytes() {
+        Some(Content::CompactStackMaps)
     } else if name == sites::SECTION_NAME.as_bytes() {
         Some(Content::SiteNotes)
     } else if name == b".opd" {

@@ -19,6 +19,7 @@
 //! ```
 
 mod chained_fixups;
+mod compact;
 mod definition;
 mod error;
 mod image;

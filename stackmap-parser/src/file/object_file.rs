@@ -8,6 +8,7 @@ use object::{
     BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSegment, SectionIndex, SectionKind,
 };
 
+use super::compact::{self, Expanded};
 use super::definition::Resolver;
 use super::error::{Cause, Result, container};
 use super::image::{self, Content, Image, Place};
@@ -54,6 +55,7 @@ pub struct ObjectFile<'a> {
     needs_text_relocations: bool,
     /// A link of renamed and unrenamed inputs has two.
     sections: Vec<StackMapSection<'a>>,
+    expanded: Vec<Expanded>,
     definitions: BTreeMap<Place, Vec<Definition<'a>>>,
     site_tables: BTreeMap<Place, SiteTable<'a>>,
 }
@@ -89,7 +91,7 @@ impl<'a> ObjectFile<'a> {
         let image = Image::parse(bytes)?;
         let mut file = Self::without_tables(&image)?;
         let pointers = Pointers::read(&image)?;
-        let mut address_fields = BTreeMap::<Place, Vec<Place>>::new();
+        let mut targets = BTreeMap::<Place, Vec<_>>::new();
         for section in image.sections.values() {
             let Content::StackMaps(name) = section.content else { continue };
             let validated = StackMapSection::parse(&image, section, name)?;
@@ -98,21 +100,28 @@ impl<'a> ObjectFile<'a> {
                 let place = |position: usize| section.place((start + position) as u64);
                 let fields: Vec<_> = table.address_fields().map(place).collect();
                 is_relocated |= fields.iter().any(|&field| pointers.is_relocated(field));
-                address_fields.insert(place(0), fields);
+                let follow = |field| pointers.follow(&image, field);
+                targets.insert(place(0), fields.into_iter().map(follow).collect());
             }
             file.needs_text_relocations |=
                 file.format == Format::Elf && is_relocated && is_read_only(&image, section)?;
             file.sections.push(validated);
         }
 
-        let resolver =
-            Resolver::new(&image, &pointers, address_fields.values().flatten().copied())?;
-        for (table, fields) in address_fields {
-            let definitions = fields.into_iter().map(|field| resolver.definition(field));
+        let compact = compact::find(&image)?;
+        targets.extend(compact.iter().map(|it| (it.place(), it.targets(&image, &pointers))));
+
+        let resolver = Resolver::new(&image, &pointers, targets.values().flatten().copied())?;
+        for (table, targets) in targets {
+            let definitions = targets.into_iter().map(|target| resolver.definition(target));
             file.definitions.insert(table, definitions.collect::<Result<_>>()?);
         }
         file.site_tables =
             site_notes::read(&image, &pointers, |place| file.definitions.contains_key(&place))?;
+        let mut total = 0;
+        for table in compact {
+            file.expanded.push(table.expand(file.site_tables.remove(&table.place()), &mut total)?);
+        }
         Ok(file)
     }
 
@@ -137,6 +146,7 @@ impl<'a> ObjectFile<'a> {
             is_linked: image.is_linked(),
             needs_text_relocations: false,
             sections: Vec::new(),
+            expanded: Vec::new(),
             definitions: BTreeMap::new(),
             site_tables: BTreeMap::new(),
         })
@@ -170,12 +180,19 @@ impl<'a> ObjectFile<'a> {
 
     /// How many bytes the tables and the padding between them take.
     pub fn stack_map_size(&self) -> usize {
-        self.sections.iter().map(|section| section.stored.len()).sum()
+        let compact = self.expanded.iter().map(|table| table.stored_size);
+        self.sections.iter().map(|section| section.stored.len()).chain(compact).sum()
     }
 
     /// The tables, in link order.
     pub fn tables(&self) -> impl Iterator<Item = FileTable<'_>> {
-        self.sections.iter().flat_map(move |section| {
+        let compact = self.expanded.iter().filter_map(|expanded| {
+            let table = Table::reread(&expanded.stack_maps, Endian::Little)?;
+            let site_table = SiteTable::reread(&expanded.site_table);
+            let definitions = &self.definitions[&expanded.place];
+            Some(FileTable { stored: table, with_offsets: table, site_table, definitions })
+        });
+        let llvms = self.sections.iter().flat_map(move |section| {
             let stored = Tables::revisit(section.stored, self.endian);
             let with_offsets = Tables::revisit(&section.with_offsets, self.endian);
             stored.zip(with_offsets).map(move |((_, stored), (start, with_offsets))| {
@@ -188,7 +205,8 @@ impl<'a> ObjectFile<'a> {
                     definitions: &self.definitions[&place],
                 }
             })
-        })
+        });
+        llvms.chain(compact)
     }
 }
 
@@ -230,6 +248,7 @@ impl<'a> FileTable<'a> {
     }
 
     /// The table exactly as the file holds it. In a RISC-V object its record offsets can be 0.
+    /// A [compact](crate::compact) one is expanded to this format.
     pub fn stored(&self) -> Table<'a> {
         self.stored
     }

@@ -44,9 +44,9 @@ impl<'a> Pointers<'a> {
 
     fn add_static_relocations(&mut self, image: &Image<'a>) -> Result<()> {
         for section in image.sections.values().filter(|section| section.content != Content::Code) {
-            // A note holds distances, and the other sections hold addresses.
+            // These hold distances, and the other sections hold addresses.
             let expected = match section.content {
-                Content::SiteNotes => (RelocationKind::Relative, 32),
+                Content::SiteNotes | Content::CompactStackMaps => (RelocationKind::Relative, 32),
                 _ => (RelocationKind::Absolute, 64),
             };
             image.for_each_relocation(section, |offset, relocation| {
@@ -87,6 +87,20 @@ impl<'a> Pointers<'a> {
 
     pub(super) fn is_relocated(&self, field: Place) -> bool {
         self.0.contains_key(&field)
+    }
+
+    /// For a field that holds a distance from itself.
+    pub(super) fn follow_distance(
+        &self,
+        image: &Image<'a>,
+        field: Place,
+        distance: i64,
+    ) -> Target<'a> {
+        self.0.get(&field).copied().unwrap_or_else(|| {
+            let start = image.section_at(field).map_or(0, |section| section.address);
+            let address = start.wrapping_add(field.offset).wrapping_add_signed(distance);
+            Target::at(image.place_at(address).filter(|_| image.is_linked()))
+        })
     }
 
     /// Where the pointer at `field` leads.

@@ -14,6 +14,7 @@ const DEFERS_INTERRUPTS: u8 = 4;
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
     fixed: &'a [u8; FIXED_SIZE],
+    bytes: &'a [u8],
     endian: Endian,
     kind: SiteKind,
     role: Role,
@@ -53,6 +54,7 @@ impl<'a> Entry<'a> {
         let name_offset = rest.len() - lists.len() - name.len();
         let entry = Self {
             fixed,
+            bytes: &rest[..rest.len() - lists.len()],
             endian,
             kind: decode(SiteKind::from_code, "site kind", fixed[24], 24)?,
             role: decode(Role::from_code, "site role", fixed[25], 25)?,
@@ -65,6 +67,12 @@ impl<'a> Entry<'a> {
         };
         *rest = lists;
         Ok(entry)
+    }
+
+    /// For the compiler, which shares the entries that have the same.
+    #[doc(hidden)]
+    pub fn bytes_after_ids(&self) -> &'a [u8] {
+        &self.bytes[2 * size_of::<u64>()..]
     }
 
     /// The ID in the stack-map records.

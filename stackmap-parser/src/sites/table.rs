@@ -6,6 +6,8 @@ use crate::Endian;
 use crate::error::{Cause, Result};
 
 const HEADER_SIZE: usize = 20;
+const FLAGS_FIELD: usize = 2;
+const IS_COMPACT: u16 = 1;
 const COUNT_FIELD: usize = 4;
 pub(crate) const STACK_MAPS_FIELD: usize = 8;
 const TARGETS_FIELD: usize = 12;
@@ -44,6 +46,11 @@ impl<'a> SiteTable<'a> {
             let (field, rest) = entries.split_first_chunk().ok_or_else(cut)?;
             stack_limit = Some(field);
             entries = rest;
+            let flags = endian.u16(header, FLAGS_FIELD);
+            if flags & !IS_COMPACT != 0 {
+                let fault = Cause::BadField { field: "set of flags", value: flags.into() };
+                return Err(fault.at(FLAGS_FIELD));
+            }
         }
         let count = endian.u32(header, COUNT_FIELD);
         if count as usize > entries.len() / FIXED_SIZE {
@@ -92,6 +99,39 @@ impl<'a> SiteTable<'a> {
     pub fn stack_limit(&self) -> Option<i64> {
         let from_field = self.endian.u32(self.stack_limit?, 0).cast_signed();
         (from_field != 0).then(|| i64::from(from_field) + STACK_LIMIT_FIELD as i64)
+    }
+
+    /// Whether its stack maps are a [compact table](crate::compact). Its entries are then shared by
+    /// all the sites that are alike. Their record IDs are their indexes, and an entry's ID is
+    /// `u64::MAX` unless it differs from its records'.
+    pub fn is_compact(&self) -> bool {
+        self.version() >= 2 && self.endian.u16(self.header, FLAGS_FIELD) & IS_COMPACT != 0
+    }
+
+    /// The descriptor that it would have beside LLVM's table, given the entry for each record ID.
+    #[cfg(feature = "object")]
+    pub(crate) fn expanded(
+        &self,
+        entries: &alloc::collections::BTreeMap<u64, Entry<'_>>,
+    ) -> alloc::vec::Vec<u8> {
+        let mut bytes = self.header.to_vec();
+        bytes[FLAGS_FIELD..COUNT_FIELD].fill(0);
+        bytes[COUNT_FIELD..STACK_MAPS_FIELD].copy_from_slice(&(entries.len() as u32).to_le_bytes());
+        bytes.extend(self.stack_limit.into_iter().flatten());
+        for (&record_id, entry) in entries {
+            let id = if entry.id() == u64::MAX { record_id } else { entry.id() };
+            bytes.extend([record_id, id].into_iter().flat_map(u64::to_le_bytes));
+            bytes.extend(entry.bytes_after_ids());
+        }
+        bytes
+    }
+
+    /// Of what `expanded` gave.
+    #[cfg(feature = "object")]
+    pub(crate) fn reread(descriptor: &'a [u8]) -> Option<Self> {
+        let (header, rest) = descriptor.split_first_chunk()?;
+        let (stack_limit, entries) = rest.split_first_chunk()?;
+        Some(Self { header, stack_limit: Some(stack_limit), entries, endian: Endian::Little })
     }
 
     fn distance(&self, field: usize) -> Option<i64> {

@@ -4,7 +4,7 @@
 use std::hint::black_box;
 
 use stackmap_parser::sites::{self, SiteTable};
-use stackmap_parser::{Endian, Error, Record, Section, Table};
+use stackmap_parser::{Endian, Error, Record, Section, Table, compact};
 
 const BOTH_ORDERS: [Endian; 2] = [Endian::Little, Endian::Big];
 
@@ -106,5 +106,30 @@ pub fn file(bytes: &[u8]) {
                 }
             }
         }
+    }
+}
+
+pub fn compact_table(bytes: &[u8]) {
+    let found = match compact::Table::parse(bytes) {
+        Ok(found) => found,
+        Err(found) => return error(found, bytes),
+    };
+    assert!(found.len() <= bytes.len());
+    let all = 0..found.function_count();
+    assert!(found.groups().flat_map(|group| group.functions).eq(all.clone()));
+    for group in found.groups() {
+        let function = found.function_at(group.functions.clone(), 64);
+        assert!(function.is_none_or(|function| group.functions.contains(&function)));
+    }
+    for functions in [all.clone(), all.end / 2..all.end / 2 + 1] {
+        let (mut expanded, mut ids) = (Vec::new(), Vec::new());
+        if let Err(found) = found.expand(functions, &mut expanded, |id, _| ids.push(id)) {
+            assert!(expanded.is_empty());
+            error(found, bytes);
+            continue;
+        }
+        let whole = Table::parse(&expanded, Endian::Little).expect("what is expanded is valid");
+        assert!(whole.len() == expanded.len() && whole.records().map(|it| it.id()).eq(ids));
+        table(&whole);
     }
 }

@@ -82,7 +82,8 @@ pub fn new_runtime(options: &Options) -> Result<Runtime> {
     // perf looks for names, and GDB sets breakpoints, only in private memory.
     let mapping = if options.perf_map || options.gdb { Mapping::Private } else { Mapping::Dual };
     let settings = runtime::Options::new().mapping(mapping).polymorphic_limit(8);
-    Ok(Runtime::with_options(settings.perf_map(options.perf_map).gdb(options.gdb))?)
+    let settings = settings.perf_map(options.perf_map).jitdump(options.jitdump).gdb(options.gdb);
+    Ok(Runtime::with_options(settings)?)
 }
 
 impl Jit {

@@ -54,6 +54,9 @@ struct Arguments {
     /// Refuse the module if anything derived from a reference could go stale
     #[arg(long)]
     verify_roots: bool,
+    /// Write a compact table in place of LLVM's stack maps
+    #[arg(long)]
+    compact: bool,
     /// Compile much sooner to slower code, with LLVM only if the quick tier does not cover the module
     #[arg(long)]
     quick: bool,
@@ -146,6 +149,7 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
         .omit_frame_pointers(arguments.omit_frame_pointers)
         .roots_in_registers(arguments.roots_in_registers)
         .verify_roots(arguments.verify_roots)
+        .compact(arguments.compact)
         .quick(arguments.quick);
     if let Some(cpu) = &arguments.cpu {
         options = options.cpu(cpu);

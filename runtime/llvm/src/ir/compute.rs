@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use inkwell::llvm_sys::core::*;
 
-use super::{Block, Builder, Instruction, Opcode, Shape, Type, Value};
+use super::{Block, Builder, Instruction, Opcode, Operation, Shape, Type, Value};
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
@@ -60,13 +60,19 @@ impl<'m> Builder<'m> {
 
     /// Repeats a `getelementptr` on another pointer, which may be in another address space.
     pub(crate) fn same_offset(&self, original: Instruction<'m>, pointer: Value<'m>) -> Value<'m> {
-        let element = original.indexed_type().expect("a `getelementptr`");
-        assert!(is_pointer(pointer));
-        let mut indices: Vec<_> = original.operands().skip(1).map(|index| index.0).collect();
+        self.same_offset_as(original.operation(), pointer)
+    }
+
+    /// The same, for one that may be a constant.
+    pub(crate) fn same_offset_as(&self, original: Operation<'m>, pointer: Value<'m>) -> Value<'m> {
+        assert!(original.opcode() == Opcode::LLVMGetElementPtr && is_pointer(pointer));
+        let element = original.indexed_type();
+        let mut indices =
+            Vec::from_iter((1..original.operand_count()).map(|it| original.operand(it).0));
         let count = indices.len() as u32;
         // SAFETY: the indices suit the element type, as they did in the original.
         Value::new(unsafe {
-            let is_in_bounds = LLVMIsInBounds(original.raw()) != 0;
+            let is_in_bounds = LLVMIsInBounds(original.0) != 0;
             let build = if is_in_bounds { LLVMBuildInBoundsGEP2 } else { LLVMBuildGEP2 };
             build(self.raw, element.0, pointer.0, indices.as_mut_ptr(), count, UNNAMED)
         })

@@ -247,13 +247,22 @@ impl<'m> Module<'m> {
 
     /// Assembly with effects, to be called as `i64 (ptr)`. It may change the flags and `clobbers`.
     pub(crate) fn word_from_asm(self, text: &str, clobbers: &str) -> Value<'m> {
-        let signature = self.i64(0).ty().function(&[self.pointer()]).0;
-        let constraints = format!("=&r,r,~{{cc}},{clobbers}");
+        let signature = self.i64(0).ty().function(&[self.pointer()]);
+        self.asm_with_effects(signature, text, &format!("=&r,r,~{{cc}},{clobbers}"))
+    }
+
+    /// The same, to be called as `ptr ()`.
+    pub(crate) fn pointer_from_asm(self, text: &str, clobbers: &str) -> Value<'m> {
+        let signature = self.pointer().function(&[]);
+        self.asm_with_effects(signature, text, &format!("=r,~{{cc}},{clobbers}"))
+    }
+
+    fn asm_with_effects(self, signature: Type<'m>, text: &str, constraints: &str) -> Value<'m> {
         let (start, length) = (constraints.as_ptr().cast(), constraints.len());
-        // SAFETY: the constraints name one result and one argument, and LLVM copies both texts.
+        // SAFETY: both callers give constraints that suit the signature, and LLVM copies the texts.
         Value::new(unsafe {
             LLVMGetInlineAsm(
-                signature,
+                signature.0,
                 text.as_ptr().cast(),
                 text.len(),
                 start,

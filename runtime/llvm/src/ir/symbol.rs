@@ -67,6 +67,14 @@ impl<'m> Global<'m> {
         // SAFETY: asked only of a variable.
         self.is_variable() && unsafe { LLVMIsThreadLocal(self.raw()) != 0 }
     }
+
+    /// Whether it is thread-local, and declared to be at one distance from every thread's pointer.
+    pub(crate) fn is_at_fixed_distance(self) -> bool {
+        use inkwell::llvm_sys::LLVMThreadLocalMode::*;
+        // SAFETY: asked only of a variable.
+        let model = self.is_variable().then(|| unsafe { LLVMGetThreadLocalMode(self.raw()) });
+        matches!(model, Some(LLVMInitialExecTLSModel | LLVMLocalExecTLSModel))
+    }
 }
 
 impl Function<'_> {

@@ -21,4 +21,5 @@ pub(crate) mod spelling;
 pub(crate) mod stack_checks;
 pub(crate) mod statepoints;
 pub(crate) mod targets;
+pub(crate) mod thread_locals;
 pub(crate) mod undefined;

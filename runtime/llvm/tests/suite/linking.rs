@@ -53,11 +53,14 @@ fn link(linker: &str, mode: &[&str], folder: &Path) -> Vec<u8> {
 
 #[test]
 fn records_describe_their_own_code_in_a_pie_and_a_shared_library() {
-    for target in TARGETS {
+    let formats = [[false, false], [true, true], [true, false]];
+    for (target, are_compact) in TARGETS.into_iter().flat_map(|it| formats.map(|pair| (it, pair))) {
         let folder = tempfile::tempdir().unwrap();
         // The two copies of `shared` differ, so one's records would be wrong for the other.
-        for (name, level) in [("first", Level::O0), ("second", Level::O2)] {
-            let object = compile(&LIBRARY.replace("NAME", name), Options::new(target).level(level));
+        let objects = [("first", Level::O0), ("second", Level::O2)];
+        for ((name, level), is_compact) in objects.into_iter().zip(are_compact) {
+            let options = Options::new(target).level(level).compact(is_compact);
+            let object = compile(&LIBRARY.replace("NAME", name), options);
             std::fs::write(folder.path().join(format!("{name}.o")), object.0).unwrap();
         }
         for linker in linkers(target) {

@@ -3,6 +3,7 @@
 mod capacity;
 mod cases;
 mod command;
+mod compact;
 mod emitter;
 mod exceptions;
 mod generated;

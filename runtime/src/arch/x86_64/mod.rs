@@ -243,3 +243,13 @@ pub(crate) fn thread_pointer() -> usize {
     unsafe { asm!("mov {}, fs:0", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
     pointer
 }
+
+/// Loaded code calls this for a thread-local variable, as `__tls_get_addr`. It is given two words,
+/// of which the second is the distance from the thread pointer.
+///
+/// # Safety
+/// Only the loader's sequences may call it.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn find_thread_local() {
+    std::arch::naked_asm!("mov rax, fs:0", "add rax, [rdi + 8]", "ret")
+}

@@ -2,15 +2,18 @@
 
 mod plan;
 mod relocation;
+pub(crate) mod thread_local;
 
 use std::ptr::with_exposed_provenance;
 
 use stackmap_parser::sites;
 use stackmap_patcher::{Block, CodeSpace, Error as PatcherError, Reach, host};
 
+use crate::arch;
 use crate::error::{Error, Result, bail};
 use crate::image::{self, Image};
 use plan::{Address, Part, Plan};
+pub(super) use relocation::MACHINE;
 use relocation::{Field, Origin, Recipe, Referent};
 
 const STACK_MAPS: &str = ".llvm_stackmaps";
@@ -21,6 +24,7 @@ const NEARBY: usize = host::DATA_REACH / 2;
 /// What an object may refer to outside itself.
 pub(crate) struct Host<'a> {
     pub(crate) symbol: &'a dyn Fn(&str) -> Option<usize>,
+    pub(crate) thread_local: &'a dyn Fn(&str) -> Option<Result<usize, &'static str>>,
     pub(crate) poll_word: &'a dyn Fn(&Reach) -> Result<usize>,
 }
 
@@ -35,14 +39,14 @@ impl Placement {
         match address {
             Address::Within(Part::Code, offset) => self.code.wrapping_add(offset),
             Address::Within(Part::Data, offset) => self.data.wrapping_add(offset),
-            Address::Absolute(address) => address,
+            Address::Absolute(number) | Address::ThreadLocal(number) => number,
             Address::PollWord => self.poll_word,
         }
     }
 }
 
 pub(crate) fn load(object: &[u8], space: &CodeSpace, host: &Host<'_>) -> Result<Image> {
-    let plan = Plan::new(object, host.symbol)?;
+    let plan = Plan::new(object, host)?;
     // If no place suits every relocation, any will do: one of them then fails, and is named.
     let mut reach = reach_of(&plan);
     let mut allocated = allocate(&plan, space, &reach);
@@ -160,6 +164,10 @@ fn link(plan: &Plan<'_>, placement: &Placement, code: &mut [u8], data: &mut [u8]
     for (&symbol, &at) in &plan.got {
         put(code, at, &address_of(symbol).to_ne_bytes());
     }
+    for (&symbol, &at) in &plan.descriptors {
+        let words = [arch::find_thread_local as *const () as usize, address_of(symbol)];
+        put(code, at, words.map(usize::to_ne_bytes).as_flattened());
+    }
     for (&symbol, &at) in &plan.veneers {
         put(code, at, &host::thunk(address_of(symbol), None));
     }
@@ -187,6 +195,7 @@ fn link(plan: &Plan<'_>, placement: &Placement, code: &mut [u8], data: &mut [u8]
                 fill(symbol).or_else(|| fill(placement.code + plan.veneers.get(&fixup.symbol)?))
             }
             Referent::GotEntry => fill(placement.code + plan.got[&fixup.symbol]),
+            Referent::Descriptor => fill(placement.code + plan.descriptors[&fixup.symbol]),
             Referent::Got => fill(got),
         };
         if filled.is_none() {

@@ -5,10 +5,12 @@ use object::read::elf::{
 };
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolSection, elf};
 use rustc_hash::FxHashMap;
-use stackmap_parser::sites;
+use stackmap_parser::{compact, sites};
 use stackmap_patcher::host;
 
+use super::Host;
 use super::relocation::{self, MACHINE, Recipe, Referent};
+use crate::arch;
 use crate::error::{Error, Result, bail, error};
 use crate::image::Budget;
 
@@ -29,6 +31,8 @@ pub(super) enum Part {
 pub(super) enum Address {
     Within(Part, usize),
     Absolute(usize),
+    /// At this distance from the thread pointer.
+    ThreadLocal(usize),
     PollWord,
 }
 
@@ -78,11 +82,23 @@ pub(super) struct Plan<'a> {
     pub(super) fixups: Vec<Fixup>,
     /// Offsets in the code, by symbol.
     pub(super) got: FxHashMap<usize, usize>,
+    pub(super) descriptors: FxHashMap<usize, usize>,
     pub(super) veneers: FxHashMap<usize, usize>,
 }
 
 fn malformed(error: object::Error) -> Error {
     error!(BadCode, "not a well-formed 64-bit little-endian ELF object: {error}")
+}
+
+fn thread_local(name: &str, host: &Host<'_>) -> Result<Address> {
+    match (host.thread_local)(name) {
+        Some(Ok(distance)) => Ok(Address::ThreadLocal(distance)),
+        Some(Err(cause)) => bail!(Symbol, "the thread-local {name:?} cannot be used: {cause}"),
+        None => bail!(
+            Symbol,
+            "the object needs the thread-local {name:?}; give it with `LoadOptions::thread_local`"
+        ),
+    }
 }
 
 /// For what grows with the object: running out of memory is then an error, not an abort.
@@ -91,10 +107,7 @@ pub(super) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(
-        object: &'a [u8],
-        host_symbol: &dyn Fn(&str) -> Option<usize>,
-    ) -> Result<Self> {
+    pub(super) fn new(object: &'a [u8], host: &Host<'_>) -> Result<Self> {
         let file = ElfFile64::<LittleEndian>::parse(object).map_err(malformed)?;
         let header = file.elf_header();
         if header.e_type(LittleEndian) != elf::ET_REL {
@@ -129,7 +142,7 @@ impl<'a> Plan<'a> {
         });
         reserve(&mut plan.symbols, file.elf_symbol_table().len())?;
         for symbol in file.symbols() {
-            plan.add_symbol(&symbol, host_symbol)?;
+            plan.add_symbol(&symbol, host)?;
             names.spend(plan.symbols.last().map_or(0, |symbol| symbol.name.len()))?;
         }
         for section in file.elf_section_table().iter() {
@@ -185,7 +198,7 @@ impl<'a> Plan<'a> {
         if has(elf::SHF_TLS) {
             bail!(
                 BadCode,
-                "section {name:?} is thread-local, which is not supported; pass a pointer to the thread's state"
+                "section {name:?} defines thread-local variables; declare them, and give the host's with `LoadOptions::thread_local`"
             );
         }
         let is_array =
@@ -196,7 +209,9 @@ impl<'a> Plan<'a> {
                 "section {name:?} lists constructors or destructors, which are not run; call them yourself"
             );
         }
-        let is_table = [super::STACK_MAPS, super::EH_FRAME, sites::SECTION_NAME].contains(&name);
+        let tables =
+            [super::STACK_MAPS, compact::SECTION_NAME, super::EH_FRAME, sites::SECTION_NAME];
+        let is_table = tables.contains(&name);
         if is_table && self.sections.values().any(|other| other.name == name) {
             bail!(BadCode, "the object has two sections named {name}");
         }
@@ -217,16 +232,20 @@ impl<'a> Plan<'a> {
     fn add_symbol(
         &mut self,
         symbol: &ElfSymbol64<'a, '_, LittleEndian>,
-        host_symbol: &dyn Fn(&str) -> Option<usize>,
+        host: &Host<'_>,
     ) -> Result<()> {
         let mut name = symbol.name().map_err(malformed)?;
         let kind = symbol.elf_symbol().st_type();
-        if kind == elf::STT_GNU_IFUNC || kind == elf::STT_TLS {
-            bail!(BadCode, "symbol {name:?} is thread-local or an ifunc, which is not supported");
+        if kind == elf::STT_GNU_IFUNC {
+            bail!(BadCode, "symbol {name:?} is an ifunc, which is not supported");
         }
-        let hosts = if symbol.is_local() { None } else { host_symbol(name) };
+        let hosts = if symbol.is_local() { None } else { (host.symbol)(name) };
         let value = symbol.address() as usize;
         let address = match (symbol.section(), hosts) {
+            _ if kind == elf::STT_TLS => Some(thread_local(name, host)?),
+            (SymbolSection::Undefined, _) if name == "__tls_get_addr" => {
+                Some(Address::Absolute(arch::find_thread_local as *const () as usize))
+            }
             _ if name == sites::POLL_WORD && !symbol.is_local() => Some(Address::PollWord),
             (SymbolSection::Undefined | SymbolSection::Common, Some(address)) => {
                 Some(Address::Absolute(address))
@@ -270,7 +289,7 @@ impl<'a> Plan<'a> {
 
     fn add_fixup(&mut self, section: usize, relocation: &elf::Rela64<LittleEndian>) -> Result<()> {
         let kind = relocation.r_type(LittleEndian, false);
-        if kind.0 == 0 {
+        if relocation::changes_nothing(kind) {
             return Ok(());
         }
         let (index, section) =
@@ -282,7 +301,8 @@ impl<'a> Plan<'a> {
                 section.name
             );
         };
-        let Some(recipe) = relocation::recipe(kind) else {
+        let is_thread_local = matches!(target, Address::ThreadLocal(_));
+        let Some(recipe) = relocation::recipe(kind, is_thread_local) else {
             bail!(
                 BadCode,
                 "relocation {} against {name:?} is not supported",
@@ -299,6 +319,10 @@ impl<'a> Plan<'a> {
         if recipe.0 == Referent::GotEntry && !self.got.contains_key(&index) {
             let entry = self.reserve(Part::Code, 8, 8)?;
             self.got.insert(index, entry);
+        }
+        if recipe.0 == Referent::Descriptor && !self.descriptors.contains_key(&index) {
+            let descriptor = self.reserve(Part::Code, 16, 16)?;
+            self.descriptors.insert(index, descriptor);
         }
         if recipe.0 == Referent::Callee
             && matches!(target, Address::Absolute(_))

@@ -10,6 +10,8 @@ pub(super) enum Referent {
     Callee,
     /// The symbol's entry in the global offset table.
     GotEntry,
+    /// For a thread-local variable: the function that finds it, and then its distance.
+    Descriptor,
     Got,
 }
 
@@ -49,11 +51,21 @@ pub(super) enum Field {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Recipe(pub(super) Referent, pub(super) Origin, pub(super) Field);
 
-pub(super) const MACHINE: elf::Machine =
+pub(crate) const MACHINE: elf::Machine =
     if cfg!(target_arch = "x86_64") { elf::EM_X86_64 } else { elf::EM_AARCH64 };
 
-pub(super) fn recipe(kind: RelocationType) -> Option<Recipe> {
-    if MACHINE == elf::EM_X86_64 { x86_64(kind) } else { aarch64(kind) }
+pub(super) fn recipe(kind: RelocationType, is_thread_local: bool) -> Option<Recipe> {
+    match (MACHINE == elf::EM_X86_64, is_thread_local) {
+        (true, false) => x86_64(kind),
+        (true, true) => x86_64_thread_local(kind),
+        (false, false) => aarch64(kind),
+        (false, true) => aarch64_thread_local(kind),
+    }
+}
+
+/// Such a one is only a mark for a linker.
+pub(super) fn changes_nothing(kind: RelocationType) -> bool {
+    kind.0 == 0 || MACHINE == elf::EM_AARCH64 && kind == elf::R_AARCH64_TLSDESC_CALL
 }
 
 pub(super) fn name(kind: RelocationType) -> String {
@@ -116,6 +128,30 @@ fn aarch64(kind: RelocationType) -> Option<Recipe> {
         elf::R_AARCH64_MOVW_UABS_G1_NC => half(1),
         elf::R_AARCH64_MOVW_UABS_G2_NC => half(2),
         elf::R_AARCH64_MOVW_UABS_G3 => half(3),
+        _ => return None,
+    })
+}
+
+fn x86_64_thread_local(kind: RelocationType) -> Option<Recipe> {
+    use {Field::*, Referent::*};
+    Some(match kind {
+        elf::R_X86_64_TLSGD => Recipe(Descriptor, Origin::Place, Signed32),
+        elf::R_X86_64_GOTTPOFF => Recipe(GotEntry, Origin::Place, Signed32),
+        elf::R_X86_64_TPOFF32 => Recipe(Symbol, Origin::Zero, Signed32),
+        _ => return None,
+    })
+}
+
+fn aarch64_thread_local(kind: RelocationType) -> Option<Recipe> {
+    use {Field::*, Referent::*};
+    let page = |referent| Recipe(referent, Origin::Page, Address { scale: 12 });
+    let in_page = |referent, scale| Recipe(referent, Origin::Zero, PageOffset { scale });
+    Some(match kind {
+        elf::R_AARCH64_TLSDESC_ADR_PAGE21 => page(Descriptor),
+        elf::R_AARCH64_TLSDESC_LD64_LO12 => in_page(Descriptor, 3),
+        elf::R_AARCH64_TLSDESC_ADD_LO12 => in_page(Descriptor, 0),
+        elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 => page(GotEntry),
+        elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => in_page(GotEntry, 3),
         _ => return None,
     })
 }

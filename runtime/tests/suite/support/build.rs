@@ -5,6 +5,7 @@
 //! pads, and `LAND` starts one.
 //!
 //! With `STACKMAP_TIER=quick`, the whole suite uses the quick tier in place of LLVM's code generator.
+//! With `STACKMAP_TABLE=compact`, it uses compact tables.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -32,7 +33,8 @@ const SHORTHANDS: [(&str, &str); 7] = [
 ];
 
 /// What the quick tier may leave to LLVM. If it declines anything else, the test fails.
-const LEFT_TO_LLVM: [&str; 11] = [
+const LEFT_TO_LLVM: [&str; 12] = [
+    "the thread-local",
     "a hand-written statepoint",
     "the type `bfloat`",
     "vectors",
@@ -110,6 +112,7 @@ impl Build {
     fn try_toolkit(self, ir: &str, flags: &[&str]) -> Result<Vec<u8>, String> {
         let mut llc = Command::new(toolkit_path(self.llvm));
         llc.arg(format!("-O{}", self.level)).args(["--target", std::env::consts::ARCH]);
+        llc.args(is_compact().then_some("--compact").filter(|flag| !flags.contains(flag)));
         try_run(llc.args(flags), expand(ir).as_bytes())
     }
 
@@ -134,6 +137,14 @@ impl Build {
             }
         }
         run(llc.args(flags), &input)
+    }
+}
+
+fn is_compact() -> bool {
+    match std::env::var("STACKMAP_TABLE").as_deref() {
+        Ok("compact") => true,
+        Ok(other) => panic!("STACKMAP_TABLE is {other:?}; make it `compact`, or unset it"),
+        Err(_) => false,
     }
 }
 

@@ -2,69 +2,28 @@
 //!
 //! The code is linked into a shared library, where libgcc and framehop are at their best.
 
+mod compact;
+mod library;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::cell::RefCell;
 use std::ffi::c_void;
 use std::hint::black_box;
-use std::process::Command;
 
 use framehop::{
     CacheNative, ExplicitModuleSectionInfo, MayAllocateDuringUnwind, UnwindRegsNative, Unwinder,
     UnwinderNative,
 };
-use object::{Object, ObjectSection, ObjectSymbol};
+use library::Library;
 use stackmap_benches::{Comparison, Target, cpu_time, repeat};
 use stackmap_parser::{Endian, Section};
-use stackmap_runtime::{Call, Code, Function, LoadOptions, Runtime, ValueType};
+use stackmap_runtime::{Call, Function, Runtime, ValueType};
 
 const FUNCTIONS: usize = 300;
 const BOTTOM: &str = r#"declare void @bottom(i64, ptr, ptr) "stackmap-runtime""#;
 
-struct Library {
-    file: Vec<u8>,
-    base: u64,
-    entry: usize,
-    _loaded: libloading::Library,
-}
-
 impl Library {
-    /// The IR defines `f0`.
-    fn link(ir: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let [object, path] = ["code.o", "code.so"].map(|name| folder.path().join(name));
-        std::fs::write(&object, support::compile(ir)).unwrap();
-        let mut link = Command::new("cc");
-        assert!(
-            link.args(["-shared", "-Wl,-Bsymbolic", "-o"])
-                .args([&path, &object])
-                .status()
-                .unwrap()
-                .success()
-        );
-        // SAFETY: the library has no constructors, and only the symbol's address is taken.
-        let (loaded, entry) = unsafe {
-            let loaded = libloading::Library::new(&path).unwrap();
-            let entry = *loaded.get::<usize>(b"f0").unwrap();
-            (loaded, entry)
-        };
-        let file = std::fs::read(&path).unwrap();
-        let base = entry as u64
-            - object::File::parse(&*file).unwrap().symbol_by_name("f0").unwrap().address();
-        Self { file, base, entry, _loaded: loaded }
-    }
-
-    fn register(&self, runtime: &Runtime) -> Code {
-        // SAFETY: the library outlives its `Code`, which only this thread runs.
-        unsafe { runtime.register_linked(self.entry, &LoadOptions::new()) }.unwrap()
-    }
-
-    fn section(&self, name: &str) -> (std::ops::Range<u64>, Vec<u8>) {
-        let file = object::File::parse(&*self.file).unwrap();
-        let section = file.section_by_name(name).unwrap();
-        (section.address()..section.address() + section.size(), section.data().unwrap().to_vec())
-    }
-
     fn framehop(&self) -> UnwinderNative<Vec<u8>, MayAllocateDuringUnwind> {
         let [text, eh_frame, header] =
             [".text", ".eh_frame", ".eh_frame_hdr"].map(|name| self.section(name));
@@ -268,4 +227,6 @@ fn main() {
         .unwrap();
     }
     compare_registration();
+    compact::compare_walks();
+    compact::compare_start_up();
 }

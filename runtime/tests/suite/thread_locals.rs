@@ -1,0 +1,111 @@
+//! Loaded code uses the host's thread-local variables.
+
+use std::cell::Cell;
+
+use stackmap_runtime::{ErrorKind, Fiber, FiberState, LoadOptions};
+
+use crate::support::{Build, Vm, address, assert_refused};
+
+thread_local!(static PAIR: [Cell<u64>; 2] = const { [Cell::new(0), Cell::new(0)] });
+
+const MODELS: [&str; 2] = ["thread_local", "thread_local(initialexec)"];
+
+fn with_pair() -> LoadOptions {
+    LoadOptions::new().thread_local("pair", PAIR.with(address) as usize)
+}
+
+fn own_pair() -> [u64; 2] {
+    PAIR.with(|pair| pair.each_ref().map(Cell::get))
+}
+
+#[test]
+fn each_thread_has_its_own_copy() {
+    for model in MODELS {
+        let ir = format!(
+            "@pair = external {model} global [2 x i64]
+             define i64 @bump(i64 %by) {{
+               %at = getelementptr i64, ptr @pair, i64 1
+               %old = load i64, ptr %at  %new = add i64 %old, %by  store i64 %new, ptr %at  ret i64 %new
+             }}"
+        );
+        for object in [Build::usual().toolkit(&ir), Build::usual().stock(&ir)] {
+            let vm = Vm::new();
+            let (code, runtime) = (vm.load(&object, &with_pair()), &vm.runtime);
+            PAIR.with(|pair| pair[1].set(100));
+            let elsewhere = || (Vm::on(runtime).call(&code, "bump", &[5]), own_pair());
+            let other = std::thread::scope(|scope| scope.spawn(elsewhere).join().unwrap());
+            assert_eq!(
+                (other, vm.call(&code, "bump", &[1]), own_pair()),
+                ((5, [0, 5]), 101, [0, 101])
+            );
+        }
+    }
+}
+
+#[test]
+fn no_address_is_kept_while_a_fiber_changes_threads() {
+    struct Moving(Fiber);
+    unsafe impl Send for Moving {}
+
+    for (build, model) in Build::all().into_iter().flat_map(|it| MODELS.map(|model| (it, model))) {
+        let ir = format!(
+            r#"@pair = external {model} global [2 x i64]
+            declare void @yield() "stackmap-runtime"
+            declare ptr @llvm.threadlocal.address.p0(ptr)
+            define i64 @f(i64 %index) MANAGED {{
+              %pair = call ptr @llvm.threadlocal.address.p0(ptr @pair)
+              %first = getelementptr i64, ptr %pair, i64 %index
+              store i64 1, ptr %first
+              store i64 2, ptr getelementptr (i64, ptr @pair, i64 1)
+              call void @yield()
+              store i64 3, ptr %first
+              store i64 4, ptr getelementptr (i64, ptr @pair, i64 1)
+              ret i64 0
+            }}"#
+        );
+        let vm = Vm::new();
+        vm.runtime.define("yield", &[], |call| call.mutator().suspend(0)).unwrap();
+        let code = vm.load(&build.toolkit(&ir), &with_pair());
+        let (f, runtime) = (code.function("f").unwrap(), &vm.runtime);
+        let mut moving =
+            Moving(Fiber::new(&vm.mutator, move |it, _| unsafe { it.call(&f, &[0]) }).unwrap());
+        assert_eq!(moving.0.resume(&vm.mutator, 0).unwrap(), FiberState::Suspended(0));
+        let finish = move || {
+            let (mutator, mut moving) = (runtime.attach().unwrap(), moving);
+            unsafe { moving.0.move_to(&mutator) };
+            moving.0.resume(&mutator, 0).map(|_| own_pair()).unwrap()
+        };
+        let other = vm.mutator.blocking(|| std::thread::scope(|scope| scope.spawn(finish).join()));
+        assert_eq!([own_pair(), other.unwrap()], [[1, 2], [3, 4]], "{build:?} {model}");
+    }
+}
+
+#[test]
+fn a_variable_that_is_missing_or_is_not_thread_local_is_refused() {
+    static SHARED: u64 = 0;
+    let ir = "@pair = external thread_local global i64\ndefine ptr @f() { ret ptr @pair }";
+    let (vm, object) = (Vm::new(), Build::usual().toolkit(ir));
+    let as_a_symbol = LoadOptions::new().symbol("pair", PAIR.with(address) as usize);
+    assert_refused(
+        vm.try_load(&object, &as_a_symbol),
+        ErrorKind::Symbol,
+        &["`LoadOptions::thread_local`"],
+    );
+    let shared = LoadOptions::new().thread_local("pair", address(&SHARED) as usize);
+    assert_refused(
+        vm.try_load(&object, &shared),
+        ErrorKind::Symbol,
+        &["not that of one of this thread's"],
+    );
+}
+
+#[test]
+fn a_linked_librarys_variable_is_accepted() {
+    let ir = "@number = external thread_local global i32\ndefine ptr @f() { ret ptr @number }";
+    let (vm, errno) = (Vm::new(), || unsafe { libc::__errno_location() }.addr());
+    let code =
+        vm.load(&Build::usual().toolkit(ir), &LoadOptions::new().thread_local("number", errno()));
+    let runtime = &vm.runtime;
+    let elsewhere = || assert_eq!(Vm::on(runtime).call(&code, "f", &[]), errno() as u64);
+    std::thread::scope(|scope| scope.spawn(elsewhere).join().unwrap());
+}
