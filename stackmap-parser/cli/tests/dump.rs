@@ -253,6 +253,7 @@ fn a_compact_table_is_shown_as_the_table_that_it_stands_for() {
     assert!(dump.contains("patchpoint 3 at +0x8a (0xba), 48 bytes, anyreg"), "{dump}");
     assert!(dump.contains("argument 0 (reference): rcx, 8 bytes"), "{dump}");
     assert_eq!(scratch.output("check compact.o"), "0 problems in 8 records\n");
-    let stats = Vec::from_iter(scratch.output("stats compact.o").split_whitespace().map(String::from));
+    let stats =
+        Vec::from_iter(scratch.output("stats compact.o").split_whitespace().map(String::from));
     assert!(stats.join(" ").contains("760 100.0% total 216 28.4% stored compactly"), "{stats:?}");
 }

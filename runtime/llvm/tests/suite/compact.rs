@@ -56,7 +56,8 @@ fn a_call_with_a_few_roots_takes_at_most_12_bytes() {
         let object = compile(&ir, Options::new(target).level(Level::O1).compact(true));
         let elf = object.elf();
         assert!(elf.section_by_name(".llvm_stackmaps").is_none());
-        let ours = Vec::from_iter(elf.sections().filter(|it| it.name().unwrap().contains("stackmap")));
+        let ours =
+            Vec::from_iter(elf.sections().filter(|it| it.name().unwrap().contains("stackmap")));
         let bytes: u64 = ours.iter().map(|section| section.size()).sum();
         assert!(bytes as usize <= 12 * FUNCTIONS * CALLS, "{bytes} bytes for {target}");
         assert!(ours.iter().flat_map(|section| section.relocations()).count() <= 3);
