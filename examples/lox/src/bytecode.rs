@@ -240,6 +240,8 @@ pub struct Instruction {
     /// How far on its handler is, if it is inside a `try`.
     pub handler: Option<NonZeroU32>,
     events: Cell<u8>,
+    /// How often it has raised an error, or passed one on.
+    pub errors: Cell<u8>,
     /// How often a condition was false, and true.
     pub outcomes: [Cell<u32>; 2],
     pub receivers: ShapesSeen,
@@ -248,8 +250,8 @@ pub struct Instruction {
 
 impl Instruction {
     pub fn new(op: Op, line: u32) -> Self {
-        let (events, outcomes, receivers, callees) = Default::default();
-        Self { op, line, handler: None, events, outcomes, receivers, callees }
+        let (events, errors, outcomes, receivers, callees) = Default::default();
+        Self { op, line, handler: None, events, errors, outcomes, receivers, callees }
     }
 
     #[inline]

@@ -23,6 +23,8 @@ const MOST_STARTED: usize = 30_000;
 const DEEPEST_NESTING: usize = 10_000;
 /// So many may outlive a minor collection before a major one looks for them.
 const OLD_GROWTH: usize = 1024;
+/// Either number is raised so that a collection looks at no more than this for each new fiber.
+const WORDS_TO_A_FIBER: usize = 2048;
 
 /// A fiber that has started and not ended.
 pub struct Coroutine {
@@ -84,15 +86,15 @@ fn no_room(cause: impl std::fmt::Display) -> Error {
     Error::new(format_args!("Could not start a fiber: {cause}."))
 }
 
-fn fiber_in(argument: Value, native: &str) -> Result<Object> {
+fn fiber_in(argument: Value, role: &str) -> Result<Object> {
     match argument.with_shape(ShapeId::FIBER) {
         Some(fiber) => Ok(fiber),
-        None => bail!("The first argument of {native}() must be a fiber."),
+        None => bail!("The {role} must be a fiber."),
     }
 }
 
 pub fn is_done(fiber: Value) -> Result<bool> {
-    Ok(fiber_in(fiber, "done")?.get(0) == Value::NIL)
+    Ok(fiber_in(fiber, "argument of done()")?.get(0) == Value::NIL)
 }
 
 impl Vm {
@@ -109,7 +111,7 @@ impl Vm {
 
     /// The two are registers, since this may collect.
     pub fn resume(&self, fiber: &Cell<Value>, value: &Cell<Value>) -> Result<Value> {
-        let state = fiber_in(fiber.get(), "resume")?.get(0);
+        let state = fiber_in(fiber.get(), "first argument of resume()")?.get(0);
         if state == Value::NIL {
             bail!("Can't resume a fiber that has ended.");
         } else if self.fibers.active.borrow().len() >= DEEPEST_NESTING {
@@ -167,8 +169,9 @@ impl Vm {
     fn make_room_for_fiber(&self) -> Result<()> {
         let started = || self.fibers.started.borrow().len();
         let [recent, old] = self.fibers.survivors.each_ref().map(Cell::get);
-        let is_major_due = started() >= MOST_STARTED.min(2 * old + OLD_GROWTH);
-        if is_major_due || started() >= recent + BATCH.max(recent / 32) {
+        let [minor, major] = self.heap.collection_costs().map(|words| words / WORDS_TO_A_FIBER);
+        let is_major_due = started() >= MOST_STARTED.min(2 * old + OLD_GROWTH.max(major));
+        if is_major_due || started() >= recent + BATCH.max(recent / 32).max(minor) {
             self.collect(is_major_due)?;
         }
         if started() >= MOST_STARTED {

@@ -128,6 +128,16 @@ impl Vm {
         if self.heap.is_due() { self.collect(false) } else { Ok(()) }
     }
 
+    /// Runs something that may allocate any amount, and again if only garbage was in its way.
+    #[inline]
+    pub fn with_room<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+        self.poll()?;
+        match work() {
+            Err(_) if self.heap.is_due() => self.poll().and_then(|()| work()),
+            done => done,
+        }
+    }
+
     #[cold]
     pub fn collect(&self, must_be_major: bool) -> Result<()> {
         let collection = self.heap.start_collection(must_be_major);

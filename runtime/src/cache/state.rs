@@ -18,7 +18,7 @@ pub(super) const MOST_TABLES: usize = 4;
 const FREE_LOSSES: u8 = 3;
 /// The wait doubles with each loss, up to this power of two of misses.
 const LONGEST_WAIT: u8 = 10;
-const OFFERS_TO_AN_EVICTION: u8 = 16;
+const OFFERS_TO_AN_EVICTION: u16 = 16;
 
 /// What a site does now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +51,7 @@ pub(crate) struct Cache {
     /// The losses since it was last reset.
     losses: u8,
     misses_to_wait: u16,
-    offers_while_full: u8,
+    offers_while_full: u16,
     last_noted: CacheState,
 }
 
@@ -135,9 +135,10 @@ impl Cache {
     /// Whether a new case should take the oldest's place now. Were it always to, a site with one
     /// case too many would be patched on every miss.
     pub(super) fn is_time_to_evict(&mut self) -> bool {
-        let is_time = self.offers_while_full == 0;
-        self.offers_while_full = (self.offers_while_full + 1) % OFFERS_TO_AN_EVICTION;
-        is_time
+        let offers = self.offers_while_full;
+        self.offers_while_full = offers.wrapping_add(1);
+        let has_doubled = offers >= OFFERS_TO_AN_EVICTION && offers.is_power_of_two();
+        has_doubled || offers.is_multiple_of(1 << LONGEST_WAIT)
     }
 
     /// After a loss that patching again may only repeat.

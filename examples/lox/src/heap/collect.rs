@@ -146,14 +146,13 @@ impl Collection<'_> {
         if self.is_major {
             free(heap.old(), 4 * OLD_GROWTH_BYTES);
             heap.schedule_major(self.to.used());
+        } else {
+            heap.last_roots.set(self.roots.get());
         }
         let count = if self.is_major { &heap.major_collections } else { &heap.minor_collections };
         count.update(|count| count + 1);
         heap.time_collecting.update(|time| time + self.started.elapsed());
         if self.is_major && self.to.used() > heap.max_live_bytes {
-            // The REPL goes on, and must not allocate until something has been let go.
-            heap.limit.set(0);
-            heap.next_major.set(0);
             return Err(heap.out_of_memory());
         }
         Ok(())

@@ -34,6 +34,8 @@ pub struct Heap {
     pub remembered: Space,
     old_spaces: [Space; 2],
     next_major: Cell<usize>,
+    /// How many roots the last minor collection had.
+    last_roots: Cell<usize>,
     max_live_bytes: usize,
     is_stressed: bool,
     pub literals: Literals,
@@ -51,6 +53,7 @@ impl Heap {
             remembered: reserve()?,
             old_spaces: [reserve()?.with_huge_pages(), reserve()?.with_huge_pages()],
             next_major: Cell::new(0),
+            last_roots: Cell::new(0),
             max_live_bytes,
             is_stressed,
             literals: Literals::new(),
@@ -72,13 +75,21 @@ impl Heap {
         self.nursery.top.get() > self.limit.get()
     }
 
+    /// About how many words the next collection must look at, if it is minor and if it is major.
+    pub fn collection_costs(&self) -> [usize; 2] {
+        [self.last_roots.get(), self.old().used() / WORD]
+    }
+
     pub fn may_move(&self, value: Value) -> bool {
         let address = value.as_built_string().map_or(value.0, Object::address);
         [&self.nursery, self.old()].iter().any(|space| space.addresses().contains(&address))
     }
 
+    /// The next poll makes a major collection, in case something has been let go.
     #[cold]
     fn out_of_memory(&self) -> Error {
+        self.limit.set(0);
+        self.next_major.set(0);
         let limit = self.max_live_bytes >> 20;
         Error::new(format!("Out of memory: the heap is limited to {limit} MiB; see --max-heap."))
     }

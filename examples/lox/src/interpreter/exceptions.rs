@@ -29,6 +29,7 @@ impl Vm {
         pc: usize,
         mut error: Error,
     ) -> Result<usize> {
+        function.code[pc].errors.update(|count| count.saturating_add(1));
         function.add_to_trace(&mut error, pc);
         let Some((handler, register)) = function.handler_of(pc) else { return Err(error) };
         let value = self.value_of(error)?;

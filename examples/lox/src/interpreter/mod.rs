@@ -36,10 +36,15 @@ impl Vm {
                         continue;
                     }
                 };
-                match jit.enter_loop(self, function, base, pc)? {
-                    LoopExit::Returned(result) => return Ok(result),
-                    LoopExit::At(next) => pc = next,
-                }
+                pc = match jit.enter_loop(self, function, base, pc) {
+                    Ok(LoopExit::Returned(result)) => return Ok(result),
+                    Ok(LoopExit::At(next)) => next,
+                    // The loop's code has this handler too, so the error came before it began.
+                    Err(error) if function.handler_of(pc).is_some() => {
+                        self.catch(function, base, pc, error)?
+                    }
+                    Err(error) => return Err(error),
+                };
             }
         })
     }
@@ -161,13 +166,11 @@ impl Vm {
         match operator {
             Operator::Equal if left.get().is_built_string() || right.get().is_built_string() => {
                 at.note(Event::BuiltString);
-                self.poll()?;
-                to.set(self.heap.are_equal(left.get(), right.get())?.into());
+                to.set(self.with_room(|| self.heap.are_equal(left.get(), right.get()))?.into());
             }
             Operator::Equal => to.set((left.get() == right.get()).into()),
             Operator::Add => {
-                self.poll()?;
-                to.set(self.heap.concatenate(left.get(), right.get())?);
+                to.set(self.with_room(|| self.heap.concatenate(left.get(), right.get()))?);
             }
             _ => bail!("Operands must be numbers."),
         }

@@ -13,18 +13,18 @@ use crate::vm::Vm;
 impl Vm {
     /// Its arguments are in the window of registers at `base`.
     pub(super) fn call_native(&self, native: Native, base: usize) -> Result<Value> {
-        self.poll()?;
         let start = base + usize::from(FIRST_PARAMETER);
         let arguments = &self.registers()[start..][..native.arity().into()];
-        let [first, second] = [0, 1].map(|it| arguments.get(it).map_or(Value::NIL, |it| it.get()));
+        let argument = |index: usize| arguments.get(index).map_or(Value::NIL, |it| it.get());
+        self.poll()?;
         match native {
             Native::Resume => self.resume(&arguments[0], &arguments[1]),
-            Native::Yield => self.yield_(first),
+            Native::Yield => self.yield_(argument(0)),
             Native::Timeout => {
-                self.registers()[base].set(second);
-                self.timeout(first, base)
+                self.registers()[base].set(argument(1));
+                self.timeout(argument(0), base)
             }
-            _ => self.apply_native(native, first, second),
+            _ => self.with_room(|| self.apply_native(native, argument(0), argument(1))),
         }
     }
 

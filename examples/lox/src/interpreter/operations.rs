@@ -4,7 +4,7 @@ use super::exceptions::kept_error;
 use crate::bytecode::{Event, FIRST_PARAMETER, Function, Instruction, Op, THIS};
 use crate::class::{Declaration, Method};
 use crate::error::{Error, Result, Trace, bail};
-use crate::heap::{List, Object, ShapeId};
+use crate::heap::{List, Object, ShapeId, element};
 use crate::names::Name;
 use crate::native::Native;
 use crate::shape::{Place, Property, Shape, Write};
@@ -33,6 +33,7 @@ impl Vm {
     pub fn perform(&self, instruction: &Instruction, first: Value, second: Value) -> Result<Value> {
         match instruction.op {
             Op::Get { name, .. } => return self.get(instruction, first, name),
+            Op::GetElement { .. } => return element(first, second).map(|it| it.get()),
             Op::GetSuper { name, .. } => {
                 let method = self.method(first.object().shape(), name)?;
                 return self.bind(method, closure_in(first, method), second);

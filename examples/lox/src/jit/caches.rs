@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 use stackmap_runtime::{self as runtime, Case, Miss, Reply, Scalar, Term};
 
 use super::handlers::{handle, with_window};
+use super::translate::Guesses;
+use super::unit::Region;
 use super::{Jit, Position, elements};
 use crate::bytecode::{FIRST_PARAMETER, Function, Instruction, Op, THIS};
 use crate::error::Result;
@@ -18,13 +20,15 @@ use crate::vm::Vm;
 
 /// The most that a case can pass in place of its site's own.
 const MOST_ARGUMENTS: u8 = 6;
+/// Each time that a site has missed so often, it looks for code that should be compiled again.
+const PATIENCE: u64 = 256;
 
 /// Does what a cache could not, and teaches it to.
 pub fn miss(miss: &Miss<'_>) -> Result<Reply, runtime::Error> {
     handle(|vm, jit| {
         jit.statistics.borrow_mut().misses += 1;
-        let Position { function, pc, tier, .. } = jit.position(miss.site_id());
-        let site = Site { vm, jit, miss, at: &function.code[pc], tier };
+        let Position { function, pc, region, tier, .. } = jit.position(miss.site_id());
+        let site = Site { vm, jit, miss, at: &function.code[pc], region, tier };
         let argument = |index| Value(miss.argument(index));
         match site.at.op {
             Op::Set { name, .. } => site.set(name),
@@ -81,10 +85,6 @@ fn selector(access: Access, name: Name, count: u8) -> u64 {
     u64::from(name.0) << 16 | u64::from(count) << 8 | access as u64
 }
 
-fn can_rearrange(count: u8) -> bool {
-    count <= MOST_ARGUMENTS - FIRST_PARAMETER as u8
-}
-
 fn offset(slot: usize) -> i32 {
     Object::offset_of(slot) as i32
 }
@@ -94,6 +94,7 @@ struct Site<'a> {
     jit: &'a Jit,
     miss: &'a Miss<'a>,
     at: &'a Instruction,
+    region: Region,
     tier: Tier,
 }
 
@@ -160,8 +161,26 @@ impl Site<'_> {
         }
         if write.growth().is_none() {
             self.add(if has_result { case.constant(Value::NIL.0) } else { case })?;
+        } else if self.has_lost_patience() {
+            self.enlarge_new_instances()?;
         }
         Ok(Value::NIL.0.into())
+    }
+
+    fn has_lost_patience(&self) -> bool {
+        !self.vm.options.no_ic && self.miss.site().count().is_multiple_of(PATIENCE)
+    }
+
+    /// No case can grow an instance. Its class has learnt to make room, but older code has not.
+    fn enlarge_new_instances(&self) -> Result<()> {
+        let layout = self.vm.shapes.layout(self.object(0).shape()).expect("it has fields");
+        let (_, wanted) = layout.class.empty_instance(&self.vm.shapes);
+        let mut constructors = self.jit.constructors.borrow_mut();
+        let too_small = constructors
+            .extract_if(|&(class, _), &mut slots| class == layout.class.shape && slots < wanted);
+        let regions = Vec::from_iter(too_small.map(|((_, region), _)| region));
+        drop(constructors);
+        regions.into_iter().try_for_each(|region| self.jit.compile(self.vm, region))
     }
 
     fn find_closure(&self, function: &Function) -> Result<Reply> {
@@ -227,8 +246,23 @@ impl Site<'_> {
                 let case = self.case_for(receiver).shared_by(selector(Access::Invoke, name, count));
                 self.forward(case, method.function)
             }
+            Some(Property::Field(_)) if self.has_lost_patience() && self.could_have_own_arm() => {
+                self.jit.compile(self.vm, self.region)?;
+                self.interpret()
+            }
             _ => self.interpret(),
         }
+    }
+
+    /// Whether new code would give this receiver a branch of its own.
+    fn could_have_own_arm(&self) -> bool {
+        let is_noted = self.at.receivers.all().contains(&self.object(THIS as u8).shape());
+        is_noted && Guesses::of(self.vm, &self.region.unit(self.vm)).types
+    }
+
+    /// No table can hold a case that rearranges arguments, and a site keeps only so many.
+    fn has_room_to_rearrange(&self, count: u8) -> bool {
+        count <= MOST_ARGUMENTS - FIRST_PARAMETER as u8 && self.miss.site().lost_cases() == 0
     }
 
     /// The site passes the superclass for the closure, which only a method without captures ignores.
@@ -237,7 +271,9 @@ impl Site<'_> {
         match method.slot {
             _ if method.function.arity != count => self.interpret(),
             None => self.forward(self.case_for(0), method.function),
-            Some(slot) if can_rearrange(count) => self.forward_slots(&[slot], method.function),
+            Some(slot) if self.has_room_to_rearrange(count) => {
+                self.forward_slots(&[slot], method.function)
+            }
             Some(_) => self.interpret(),
         }
     }
@@ -253,7 +289,9 @@ impl Site<'_> {
             Shape::Closure(function) if function.arity == count => {
                 self.forward(self.case_for(0), function)
             }
-            Shape::Bound(function) if function.arity == count && can_rearrange(count) => {
+            Shape::Bound(function)
+                if function.arity == count && self.has_room_to_rearrange(count) =>
+            {
                 self.forward_slots(&[Object::BOUND_CLOSURE, Object::BOUND_RECEIVER], function)
             }
             _ => {

@@ -22,8 +22,9 @@ use stackmap_runtime::{
 
 use crate::bytecode::{FIRST_PARAMETER, Function};
 use crate::error::Result;
+use crate::heap::ShapeId;
 use crate::options::Options;
-use crate::tiers::{Heat, Tier};
+use crate::tiers::{Heat, MOST_REGISTERS, Tier};
 use crate::value::Value;
 use crate::vm::{Compiler, LoopExit, Vm};
 use compile::InProgress;
@@ -49,6 +50,8 @@ struct Position {
     pc: usize,
     /// The position of the call that its function was inlined at.
     caller: Option<u32>,
+    /// What it was compiled as part of, and how.
+    region: Region,
     tier: Tier,
 }
 
@@ -69,6 +72,8 @@ pub struct Jit {
     positions: RefCell<Vec<Position>>,
     /// By argument count, the runtime function that calls any value.
     generic_calls: RefCell<FxHashMap<u8, runtime::Function>>,
+    /// By a class's shape, the units that make its instances, and the size that they make them.
+    constructors: RefCell<FxHashMap<(ShapeId, Region), usize>>,
     /// Where the interpreter goes on, once a compiled loop has returned `Value::ABSENT`.
     loop_exit: Cell<usize>,
     /// Under `--deopt-stress`, a guard fails when compiled code counts this down to zero.
@@ -105,6 +110,7 @@ impl Jit {
             waits_for_compiler: warm_up.is_some(),
             positions: RefCell::default(),
             generic_calls: RefCell::default(),
+            constructors: RefCell::default(),
             loop_exit: Cell::new(0),
             countdown: Cell::new(2),
             is_moving_up: Cell::new(false),
@@ -165,6 +171,13 @@ impl Jit {
     }
 }
 
+/// A deoptimization must not overflow the registers, since its frames could not catch that.
+fn has_room_to_deoptimize(vm: &Vm) -> bool {
+    // One more frame is for the arguments of a call to a native.
+    let frames = 1 + translate::DEEPEST_INLINING + 1;
+    vm.stack.get().top.get() + frames * MOST_REGISTERS <= vm.registers().len()
+}
+
 impl Compiler for Jit {
     fn interrupter(&self) -> Result<Interrupter> {
         self.is_never_interrupted.invalidate()?;
@@ -180,10 +193,13 @@ impl Compiler for Jit {
             None => self.consider(vm, region, &tiers.calls)?,
             entry => entry,
         };
-        let Some(entry) = entry else { return vm.interpret(function, base, 0) };
+        let Some(entry) = entry.filter(|_| has_room_to_deoptimize(vm)) else {
+            return vm.interpret(function, base, 0);
+        };
         let window =
             &vm.registers()[base..][..usize::from(FIRST_PARAMETER) + usize::from(function.arity)];
-        let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.get().0));
+        // Left in the window, they would stay alive for the whole call.
+        let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.take().0));
         // SAFETY: the code takes the closure, `this` and the arguments.
         Ok(Value(unsafe { self.mutator.call(&entry, &arguments) }?))
     }
@@ -207,7 +223,9 @@ impl Compiler for Jit {
             None => self.consider(vm, region, &tiers.loops)?,
             entry => entry,
         };
-        let Some(entry) = entry else { return Ok(LoopExit::At(start)) };
+        let Some(entry) = entry.filter(|_| has_room_to_deoptimize(vm)) else {
+            return Ok(LoopExit::At(start));
+        };
         tiers.loops.total.update(|total| total + LOOP_ENTRY_HEAT);
         let frame = vm.registers()[base..].as_ptr().expose_provenance() as u64;
         // SAFETY: a loop's code takes the address of its frame's registers.

@@ -19,7 +19,7 @@ pub fn all_units(vm: &Vm) -> Vec<Rc<Unit>> {
 }
 
 /// Names a unit, in a form that handlers can hold.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Region {
     pub function: u32,
     pub loop_start: Option<usize>,

@@ -55,6 +55,10 @@ impl Parser<'_> {
                 returns: Vec::new(),
             });
         }
+        // What is thrown on entry to a function is at its first instruction, and is not for its `try`.
+        if self.here() == 0 {
+            self.emit(Op::Jump { distance: 1 });
+        }
         let start = self.here();
         self.clause("after 'try'");
         let has_catch = self.accept("catch");

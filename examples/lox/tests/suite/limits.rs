@@ -151,3 +151,40 @@ fn lists_may_nest_to_any_depth() {
     let source = "var nest = []; for (var i = 0; i < 500000; i = i + 1) nest = [nest]; print nest;";
     run("--extended", source).prints(&format!("{}{}\n", "[".repeat(500_001), "]".repeat(500_001)));
 }
+
+#[test]
+fn compiled_code_lets_go_of_what_the_interpreter_gave_it() {
+    let source = "class Node { init() { this.next = nil; } }
+                  fun walk(n, count) { for (var i = 0; i < count; i = i + 1) { n.next = Node(); n = n.next; } }
+                  walk(Node(), 500000);
+                  for (var i = 0; i < 3000; i = i + 1) walk(Node(), 3);
+                  walk(Node(), 500000); print 1;";
+    run("--max-heap 2 --warm-up 5000", source).prints("1\n");
+}
+
+#[test]
+fn garbage_never_keeps_a_large_list_out() {
+    let source = "var a = list(90000, 0); length(list(60000, 0) and a); a = list(60000, 0);
+                  length(a); a = nil; print length(list(120000, 0));";
+    for mode in ["--no-jit", "--eager"] {
+        run(&format!("--extended --max-heap 1 {mode}"), source).prints("120000\n");
+    }
+}
+
+#[test]
+fn a_stack_that_is_nearly_full_skips_no_finally() {
+    let locals = |count| String::from_iter((0..count).map(|it| format!("var v{it} = n;")));
+    let (some, many) = (locals(100), locals(40));
+    let entering_a_loop = "fun deep(n) { try { deep(n + 1); } catch (e) { open = open + 1;
+        try { for (var i = 0; i < 10000; i = i + 1) {} } finally { open = open - 1; } } }"
+        .to_owned();
+    let deoptimizing = format!(
+        "fun work(n) {{ open = open + 1; try {{ if (n) {{ {some} }} }} finally {{ open = open - 1; }} }}
+         for (var i = 0; i < 1000; i = i + 1) work(false);
+         fun deep(n) {{ {some} {{ {many} try {{ deep(n + 1); }} catch (e) {{ work(true); }} }} }}"
+    );
+    for deep in [entering_a_loop, deoptimizing] {
+        let source = format!("var open = 0; {deep} resume(fiber(deep), 0); print open;");
+        run("--extended", source).prints("0\n");
+    }
+}

@@ -131,3 +131,57 @@ fn short_lived_objects_closures_and_classes_are_never_allocated() {
     });
     assert!(interpreted > 5 && compiled == 0, "{interpreted} and {compiled}");
 }
+
+#[test]
+fn no_site_misses_for_ever() {
+    let classes = String::from_iter(
+        (0..40).map(|it| format!("class C{it} {{ m() {{ return 1; }} }} push(all, C{it}().m);")),
+    );
+    let many_bound_methods = format!(
+        "var all = []; {classes} {COUNT} for (var j = 0; j < 40; j = j + 1) sum = sum + all[j]();"
+    );
+    let late_field = format!(
+        "class P {{}} fun make() {{ return P(); }} var maker; maker = make;
+         {COUNT} maker();
+         fun tag() {{ var p = maker(); p.tag = 1; return p.tag; }}
+         for (var i = 0; i < 40000; i = i + 1) sum = sum + tag();"
+    );
+    let late_callable = format!(
+        "class A {{ f() {{ return 0; }} }} class B < A {{}} fun one() {{ return 1; }}
+         fun call(it) {{ return it.f(); }} {COUNT} {{ call(A()); call(B()); }}
+         var odd = A(); odd.f = one; for (var i = 0; i < 40000; i = i + 1) sum = sum + call(odd);"
+    );
+    for source in [many_bound_methods, late_field, late_callable] {
+        let run = warm("--extended --quick-only", &format!("{source} print sum;"));
+        assert!(run.prints("40000\n").count("cache misses") < 1000, "{source}\n{}", run.errors);
+    }
+}
+
+#[test]
+fn an_error_that_is_expected_stops_deoptimizing() {
+    let source = format!(
+        "fun get(l, i) {{ try {{ return l[i]; }} catch (e) {{ return 1; }} }}
+         {COUNT} sum = sum + get([0], 0) + get([0], 1); print sum;"
+    );
+    let run = warm("--extended", &source);
+    assert!(run.prints("1000\n").count("deopts at guards") < 20, "{}", run.errors);
+}
+
+#[test]
+fn abandoned_fibers_bring_fewer_collections_as_those_cost_more() {
+    let source = "fun once(x) { yield(x); } var all = list(1000000, nil);
+                  for (var i = 0; i < 6400; i = i + 1) all[i] = resume(fiber(once), i);";
+    let run = warm("--extended", source);
+    assert!(run.prints("").count("minor collections") < 25, "{}", run.errors);
+}
+
+#[test]
+fn a_timeout_on_entry_is_not_for_the_callee() {
+    let steps = "x = x * 3 + 1;".repeat(50);
+    let source = format!(
+        "fun leaf(x) {{ try {{ {steps} }} catch (e) {{ print e; exit(1); }} }}
+         fun spin() {{ while (true) leaf(1); }}
+         for (var i = 0; i < 100; i = i + 1) try {{ timeout(0.002, spin); }} catch (e) {{}}"
+    );
+    warm("--extended", &source).prints("");
+}

@@ -25,7 +25,7 @@ const MOST_UNROLLED: usize = 24;
 /// Past this many instructions, a unit inlines only tiny functions. The program waits for quick code.
 const UNIT_BUDGET: usize = 500;
 const QUICK_BUDGET: usize = 150;
-const DEEPEST_INLINING: usize = 5;
+pub const DEEPEST_INLINING: usize = 5;
 /// A call that is made less often for each entry to the unit is not worth inlining.
 const LEAST_FREQUENCY: f64 = 0.15;
 /// A polymorphic site inlines at most this many callees, each with at least this share of its hits.
@@ -152,6 +152,7 @@ impl<'c> Translator<'_, 'c> {
 
     fn construct(&mut self, callee: Operand<'c>, class: &'static Class) -> Flow<Operand<'c>> {
         let (shape, count) = class.empty_instance(&self.vm.shapes);
+        self.jit.constructors.borrow_mut().insert((class.shape, self.region), count);
         let mut slots = vec![NIL; count];
         if class.has_closures {
             slots[Object::CLASS] = callee;

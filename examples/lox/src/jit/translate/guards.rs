@@ -21,7 +21,7 @@ impl<'m, 'c> Translator<'m, 'c> {
     pub(super) fn position(&self) -> u32 {
         let (Frame { function, pc, caller, .. }, mut positions) =
             (self.frame, self.jit.positions.borrow_mut());
-        positions.push(Position { function, pc, caller, tier: self.tier });
+        positions.push(Position { function, pc, caller, region: self.region, tier: self.tier });
         positions.len() as u32 - 1
     }
 

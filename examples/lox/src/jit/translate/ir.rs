@@ -197,6 +197,11 @@ impl<'m, 'c> Ir<'m, 'c> {
         built(self.builder.build_store(address, value));
     }
 
+    pub fn clear(&self, address: PointerValue<'c>, bytes: usize) {
+        let zero = self.context.i8_type().const_zero();
+        built(self.builder.build_memset(address, 8, zero, self.integer(bytes as u64)));
+    }
+
     pub fn compare(&self, predicate: IntPredicate, left: IntValue<'c>, right: u64) -> IntValue<'c> {
         built(self.builder.build_int_compare(
             predicate,

@@ -31,11 +31,15 @@ use crate::heap::{ShapeId, WORD};
 use crate::names::Name;
 use crate::tiers::{Tier, Unit};
 use crate::vm::Vm;
+pub use calls::DEEPEST_INLINING;
 use ir::{Ir, NIL, Operand};
 use state::{Area, Edge, Kind, State};
 
 /// In deoptimization state, the name of a frame that describes an object.
 pub const VIRTUAL_OBJECT: u32 = u32::MAX;
+
+/// An instruction that has raised so many errors is taken to go on doing so.
+const FREQUENT_ERRORS: u8 = 8;
 
 /// What a unit may take from feedback. One that keeps failing its guards ends up taking nothing.
 #[derive(Clone, Copy)]
@@ -123,10 +127,14 @@ pub fn translate<'c>(
         None => {
             registers.iter_mut().zip(parameters).for_each(|(to, from)| *to = Operand::Tagged(from))
         }
-        Some(start) => function.live_before(start).iter().for_each(|register| {
-            registers[register] =
-                Operand::Tagged(ir.load_value(ir.offset(parameters[0], register * WORD)));
-        }),
+        Some(start) => {
+            for register in function.live_before(start).iter() {
+                let address = ir.offset(parameters[0], register * WORD);
+                registers[register] = Operand::Tagged(ir.load_value(address));
+            }
+            // The interpreter's frame is still a root, and would keep these first values alive.
+            ir.clear(parameters[0], function.registers * WORD);
+        }
     }
     let mut state = State { registers, frequency: 1.0, ..State::default() };
     // Only a method reads its `this`, and that is always an instance.
@@ -185,6 +193,10 @@ impl<'c> Translator<'_, 'c> {
         let operands @ [first, second, _] =
             op.operands().map(|it| it.map_or(NIL, |it| self.get(it)));
         Ok(match op {
+            // A guard would fail again and again, and each time costs more than this call.
+            Op::Get { .. } | Op::GetElement { .. } if self.at().errors.get() >= FREQUENT_ERRORS => {
+                self.perform(first, second)
+            }
             Op::Constant { value, .. } => Operand::Constant(value),
             Op::Move { .. } => first,
             Op::Binary { operator, .. } => self.binary(operator, first, second)?,
