@@ -695,6 +695,10 @@ typedef struct {
     // Answers a stack check that fails, as by throwing. Without it, the call into managed code
     // fails with `STACKMAP_ERROR_STACK_OVERFLOW`.
     stackmap_call_handler on_stack_overflow;
+    // The host's thread-local variables that the code uses, each with the address of the calling
+    // thread's copy.
+    const stackmap_symbol *thread_locals;
+    size_t thread_local_count;
 } stackmap_load_options;
 
 // One step of a case. Arguments are named by their index at the site, and offsets are in bytes.
@@ -1061,6 +1065,14 @@ stackmap_error_kind stackmap_miss_site(const stackmap_miss *miss, stackmap_site 
 // A reference is a root. If there is no result, its type is `STACKMAP_TYPE_NONE`.
 stackmap_error_kind stackmap_deopt_pending_result(const stackmap_deopt *deopt,
                                                   stackmap_value *result);
+
+// Makes all the frame's references null, so that a handler which has copied them and runs on for
+// long does not keep them alive. The collector must accept a root that is zero.
+stackmap_error_kind stackmap_deopt_release_values(const stackmap_deopt *deopt);
+
+// As `stackmap_deopt_release_values`, for the `arguments` of a call or a miss, which must not then
+// be forwarded. It does nothing at a site whose convention preserves its arguments.
+stackmap_error_kind stackmap_call_release_arguments(const stackmap_values *arguments);
 
 // As `stackmap_runtime_define`, for a function that is called with its own arguments. Code with a
 // site table is refused unless its calls have just that signature.

@@ -8,7 +8,7 @@ use ::stackmap_runtime::{Call, Deopt, DeoptReason, Miss, Reply, Value};
 use crate::boundary::{Data, Mirror, mirror, required, stackmap_release, text};
 use crate::code::stackmap_function;
 use crate::entry::{callback, entry};
-use crate::error::{Result, stackmap_error_kind};
+use crate::error::{Result, bad_argument, stackmap_error_kind};
 use crate::mutator::stackmap_mutator;
 use crate::runtime::stackmap_runtime;
 use crate::site::{read_case, stackmap_site, stackmap_step};
@@ -179,6 +179,13 @@ impl<'a> stackmap_miss<'a> {
     }
 }
 
+impl<'a> stackmap_deopt<'a> {
+    fn inner(&self) -> &Deopt<'a> {
+        // SAFETY: only `deopt` makes one, and lends it for less time than it has the `Deopt`.
+        unsafe { &*self.internal.cast() }
+    }
+}
+
 /// Defines a function that managed code calls by `name`, with the C convention, and that may
 /// collect. It lives as long as the runtime. `function` is for calling it yourself.
 #[unsafe(no_mangle)]
@@ -243,11 +250,41 @@ pub extern "C" fn stackmap_deopt_pending_result(
 ) -> stackmap_error_kind {
     entry(|| {
         required!(deopt, result);
-        // SAFETY: only `deopt` makes one, and lends it for less time than it has the `Deopt`.
-        let deopt = unsafe { &*deopt.internal.cast::<Deopt<'_>>() };
+        let deopt = deopt.inner();
         result.write(stackmap_value::new(
             deopt.thrown().map(Value::Reference).or(deopt.pending_result()),
         ));
+        Ok(())
+    })
+}
+
+/// Makes all the frame's references null, so that a handler which has copied them and runs on for
+/// long does not keep them alive. The collector must accept a root that is zero.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stackmap_deopt_release_values(
+    deopt: Option<&stackmap_deopt<'_>>,
+) -> stackmap_error_kind {
+    entry(|| {
+        required!(deopt);
+        // SAFETY: the caller's promise, above.
+        unsafe { deopt.inner().release_values() };
+        Ok(())
+    })
+}
+
+/// As `stackmap_deopt_release_values`, for the `arguments` of a call or a miss, which must not then
+/// be forwarded. It does nothing at a site whose convention preserves its arguments.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn stackmap_call_release_arguments(
+    arguments: Option<&stackmap_values<'_>>,
+) -> stackmap_error_kind {
+    entry(|| {
+        required!(arguments);
+        let stackmap_values::Arguments(call) = arguments else {
+            return Err(bad_argument("`arguments` are not those of a call or a miss"));
+        };
+        // SAFETY: the caller's promise, above.
+        unsafe { call.release_arguments() };
         Ok(())
     })
 }

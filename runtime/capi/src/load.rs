@@ -46,6 +46,10 @@ pub struct stackmap_load_options<'a> {
     /// Answers a stack check that fails, as by throwing. Without it, the call into managed code
     /// fails with `STACKMAP_ERROR_STACK_OVERFLOW`.
     on_stack_overflow: stackmap_call_handler,
+    /// The host's thread-local variables that the code uses, each with the address of the calling
+    /// thread's copy.
+    thread_locals: *const stackmap_symbol,
+    thread_local_count: usize,
 }
 
 /// Runs `load` with the options in their Rust form. The other arguments are checked inside `load`,
@@ -69,6 +73,14 @@ unsafe fn with_options(
     for symbol in symbols {
         // SAFETY: the caller's promise.
         options = options.symbol(unsafe { text(symbol.name, "symbols[].name") }?, symbol.address);
+    }
+    // SAFETY: the caller's promise.
+    for variable in
+        unsafe { array(given.thread_locals, given.thread_local_count, "thread_locals") }?
+    {
+        // SAFETY: the caller's promise.
+        let name = unsafe { text(variable.name, "thread_locals[].name") }?;
+        options = options.thread_local(name, variable.address);
     }
     for assumption in assumptions {
         options = options.assume(&assumption.ok_or_else(|| null("assumptions[]"))?.0);

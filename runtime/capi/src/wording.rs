@@ -2,8 +2,9 @@
 
 /// A short name comes with the words around it, so that a function of the VM's with that name is
 /// left alone.
-const IN_C: [(&str, &str); 18] = [
+const IN_C: [(&str, &str); 19] = [
     ("`LoadOptions::symbol`", "`stackmap_load_options.symbols`"),
+    ("`LoadOptions::thread_local`", "`stackmap_load_options.thread_locals`"),
     ("`LoadOptions::on_miss`", "`stackmap_load_options.on_miss`"),
     ("`LoadOptions::on_deopt`", "`stackmap_load_options.on_deopt`"),
     ("`LoadOptions::describe`", "`stackmap_load_options.describe`"),

@@ -50,6 +50,22 @@ impl<'a> Call<'a> {
         self.arguments().bits(index)
     }
 
+    /// Makes the references among the arguments null, so that a handler which has copied them and
+    /// runs on for long does not keep them alive. It does nothing at a site whose convention
+    /// preserves its arguments.
+    ///
+    /// # Panics
+    /// As [`Values::get`].
+    ///
+    /// # Safety
+    /// The collector accepts a root that is zero, and the call is not forwarded.
+    #[inline]
+    pub unsafe fn release_arguments(&self) {
+        assert!(!self.seat.chain.is_lent(), "references cannot be released in a blocking region");
+        // SAFETY: a `Call` exists only while its trampoline is running, and its stack is not lent.
+        unsafe { self.exit.release_operands() };
+    }
+
     #[inline]
     fn registers(&self) -> FrameRegisters {
         // SAFETY: a `Call` exists only while its trampoline is running.

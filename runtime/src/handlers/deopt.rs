@@ -81,6 +81,23 @@ impl<'a> Deopt<'a> {
     pub fn thrown(&self) -> Option<u64> {
         (self.reason == DeoptReason::Throw).then(|| self.call.argument(0))
     }
+
+    /// Makes all the frame's references null: its state, its allocas, and what was returned or
+    /// thrown. A handler that has copied them may run on for long, and would keep them alive.
+    ///
+    /// # Panics
+    /// As [`Values::get`].
+    ///
+    /// # Safety
+    /// The collector accepts a root that is zero.
+    pub unsafe fn release_values(&self) {
+        // SAFETY: a deoptimization cannot be forwarded, and its frame never runs again. The first
+        // call has checked that the stack is not lent.
+        unsafe {
+            self.call.release_arguments();
+            self.call.exit.release_frame(self.at);
+        }
+    }
 }
 
 impl Leaving<'_> {

@@ -146,27 +146,14 @@ impl RootBuffers {
                 "a call in progress has a reference argument after one that cannot be located"
             );
         }
-        // SAFETY: the exit is on a stopped stack.
-        let registers = unsafe { FrameRegisters::at_exit(exit.registers) };
-        for operand in purpose.operands {
-            for lane in 0..reference_count(operand.ty) as i32 {
-                let slot = match operand.location.kind {
-                    LocationKind::Register { register, .. } => {
-                        Slot { in_register: true, register, offset: 8 * lane }
-                    }
-                    LocationKind::Indirect { register, offset } => {
-                        Slot { in_register: false, register, offset: offset + 8 * lane }
-                    }
-                    _ => continue,
-                };
-                // SAFETY: the calling convention put the operand there.
-                let slot = unsafe { registers.slot(slot) };
-                // Under a convention that preserves its register, an argument can be a frame's root too.
-                if !purpose.preserves_operands || !self.slots[first..].contains(&slot) {
-                    self.slots.push(slot);
-                }
+        let add = |slot| {
+            // Under a convention that preserves its register, an argument can be a frame's root too.
+            if !purpose.preserves_operands || !self.slots[first..].contains(&slot) {
+                self.slots.push(slot);
             }
-        }
+        };
+        // SAFETY: the exit is on a stopped stack.
+        unsafe { for_each_operand_root(exit, add) };
         Ok(())
     }
 
@@ -194,6 +181,58 @@ impl RootBuffers {
             // SAFETY: `collect`'s caller keeps the stacks still until now.
             unsafe {
                 AtomicU64::from_ptr(slot).store((*base).wrapping_add(distance), Ordering::Relaxed)
+            };
+        }
+    }
+}
+
+/// # Safety
+/// The exit's trampoline is running.
+#[inline]
+unsafe fn for_each_operand_root(exit: &Exit, mut visit: impl FnMut(*mut u64)) {
+    // SAFETY: the caller's promise.
+    let registers = unsafe { FrameRegisters::at_exit(exit.registers) };
+    for operand in exit.purpose().operands {
+        for lane in 0..reference_count(operand.ty) as i32 {
+            let slot = match operand.location.kind {
+                LocationKind::Register { register, .. } => {
+                    Slot { in_register: true, register, offset: 8 * lane }
+                }
+                LocationKind::Indirect { register, offset } => {
+                    Slot { in_register: false, register, offset: offset + 8 * lane }
+                }
+                _ => continue,
+            };
+            // SAFETY: the calling convention put the operand there.
+            visit(unsafe { registers.slot(slot) });
+        }
+    }
+}
+
+impl Exit {
+    /// Makes the references among its operands null, unless its caller may go on using them.
+    ///
+    /// # Safety
+    /// Its trampoline is running, and no collector has its stack.
+    #[inline]
+    pub(crate) unsafe fn release_operands(&self) {
+        if !self.purpose().preserves_operands {
+            // SAFETY: the caller's promise. The callee owns its arguments.
+            unsafe { for_each_operand_root(self, |slot| slot.write(0)) };
+        }
+    }
+
+    /// Makes the roots of the frame that called it null.
+    ///
+    /// # Safety
+    /// As [`Self::release_operands`]. That frame is `at` this safepoint, and will not run again.
+    pub(crate) unsafe fn release_frame(&self, at: &Safepoint) {
+        let Ok(roots) = &at.layout.roots else { return };
+        let words = roots.bases.iter().map(|&slot| (slot, 1));
+        for (first, count) in words.chain(roots.arrays.iter().copied()) {
+            // SAFETY: the slots are from this frame's record.
+            unsafe {
+                FrameRegisters::at_exit(self.registers).slot(first).write_bytes(0, count as usize)
             };
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use stackmap_runtime::ValueType::{F64, I64};
+use stackmap_runtime::ValueType::{F64, I64, Reference};
 use stackmap_runtime::{DeoptReason, ErrorKind, LoadOptions, SiteDescription, Value};
 
 use crate::support::heap::Heap;
@@ -284,4 +284,42 @@ define i64 @caller(i64 %x) MANAGED {\n %r = call i64 @halve(i64 %x)\n ret i64 %r
     assert_eq!((vm.call(&caller, "caller", &[8]), vm.runtime.status().modules), (4, 2));
     assumption.invalidate().unwrap();
     assert_eq!((caller.is_valid(), vm.runtime.status().modules), (false, 0));
+}
+
+#[test]
+fn a_handler_can_let_go_of_its_references_and_not_its_callers() {
+    let ir = r#"declare i64 @llvm.experimental.deoptimize.i64(...)
+        declare i64 @interpret(REF) "stackmap-runtime"
+        define i64 @by_deopt(REF %o) noinline MANAGED {
+          %r = call i64 (...) @llvm.experimental.deoptimize.i64() [ "deopt"(REF %o) ]  ret i64 %r
+        }
+        define i64 @by_call(REF %o) noinline MANAGED { %r = call i64 @interpret(REF %o)  ret i64 %r }
+        define i64 @outer(REF %kept, i1 %deoptimizes) MANAGED {
+          %given = call REF @allocate(i64 0, REF null)
+          %inner = select i1 %deoptimizes, ptr @by_deopt, ptr @by_call
+          %live = call i64 %inner(REF %given)
+          %own = load i64, REF %kept  %sum = add i64 %own, %live  ret i64 %sum
+        }
+        declare REF @allocate(i64, REF) "stackmap-runtime""#;
+    for (build, releases) in Build::all().into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let vm = Vm::new();
+        let heap = Heap::defined_in(&vm.runtime);
+        let for_count = heap.clone();
+        let count_live = move |mutator: &stackmap_runtime::Mutator| {
+            for_count.collect(mutator).map(|()| for_count.state().live_objects() as u64)
+        };
+        let for_call = count_live.clone();
+        let interpret = vm.runtime.define("interpret", &[Reference], move |call| {
+            releases.then(|| unsafe { call.release_arguments() });
+            for_call(call.mutator())
+        });
+        interpret.unwrap();
+        let options = LoadOptions::new().on_deopt(move |deopt| {
+            releases.then(|| unsafe { deopt.release_values() });
+            count_live(deopt.mutator())
+        });
+        let code = vm.load(&build.toolkit(ir), &options);
+        let results = [0, 1].map(|how| vm.call(&code, "outer", &[heap.allocate(70, 0), how]));
+        assert_eq!(results, [if releases { 71 } else { 72 }; 2], "{build:?}");
+    }
 }

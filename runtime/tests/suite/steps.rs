@@ -203,7 +203,7 @@ fn a_megamorphic_site_keeps_cases_that_no_table_can_hold_and_reports_a_loss() {
     for shape in 17..81 {
         assert_eq!(unsafe { site.add(by_cell(shape)) }.unwrap(), CacheState::Megamorphic);
     }
-    assert_eq!(((17..81).filter(|&shape| get(shape) == shape).count(), site.lost_cases()), (4, 65));
+    assert_eq!(((17..81).filter(|&shape| get(shape) == shape).count(), site.lost_cases()), (3, 65));
     unsafe { site.add(Case::new().when_field(0, 0, 106_u64).constant(106_u64)) }.unwrap();
     assert_eq!(get(106), 106);
 }

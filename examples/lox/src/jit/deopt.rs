@@ -96,6 +96,8 @@ pub fn resume(deopt: &Deopt<'_>, region: Region) -> Result<Reply, runtime::Error
         let end = frames.iter().map(|frame| frame.base + frame.position.function.registers).max();
         stack.with_frame(first, end.unwrap_or(first) - first, || {
             let innermost = fill_registers(vm, deopt, &frames)?;
+            // SAFETY: zero is nil.
+            unsafe { deopt.release_values() };
             let pc = catch_up(vm, &frames, innermost)?;
             if region.loop_start.is_none() {
                 return Ok(vm.interpret(frames[0].position.function, first, pc)?.0.into());

@@ -71,6 +71,8 @@ pub fn with_window(
     stack.with_frame(base, arguments.len(), || {
         (0..arguments.len())
             .for_each(|it| stack.registers[base + it].set(Value(call.argument(it))));
+        // SAFETY: zero is nil, and the reply is the result.
+        unsafe { call.release_arguments() };
         Ok(work(base)?.0)
     })
 }

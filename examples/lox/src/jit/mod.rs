@@ -198,8 +198,10 @@ impl Compiler for Jit {
         };
         let window =
             &vm.registers()[base..][..usize::from(FIRST_PARAMETER) + usize::from(function.arity)];
-        // Left in the window, they would stay alive for the whole call.
-        let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.take().0));
+        let arguments = SmallVec::<[u64; 8]>::from_iter(window.iter().map(|it| it.get().0));
+        // They, and what the caller's earlier calls left there, would stay alive for the whole call.
+        let unused = &vm.registers()[base..vm.stack.get().top.get()];
+        unused.iter().take(MOST_REGISTERS).for_each(|register| register.set(Value::NIL));
         // SAFETY: the code takes the closure, `this` and the arguments.
         Ok(Value(unsafe { self.mutator.call(&entry, &arguments) }?))
     }

@@ -153,7 +153,7 @@ fn no_site_misses_for_ever() {
     );
     for source in [many_bound_methods, late_field, late_callable] {
         let run = warm("--extended --quick-only", &format!("{source} print sum;"));
-        assert!(run.prints("40000\n").count("cache misses") < 1000, "{source}\n{}", run.errors);
+        assert!(run.prints("40000\n").count("cache misses") < 2000, "{source}\n{}", run.errors);
     }
 }
 

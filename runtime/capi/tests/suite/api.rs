@@ -149,3 +149,10 @@ fn each_null_argument_is_an_error_that_names_it() {
     folder.write("null_calls.h", calls.join("\n"));
     run_in(&folder, "nulls");
 }
+
+#[test]
+fn thread_locals_are_shared_and_references_are_released() {
+    let folder = Folder::new();
+    folder.compile("handover");
+    run_in(&folder, "handover");
+}
