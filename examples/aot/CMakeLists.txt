@@ -13,5 +13,6 @@ function(add_variant name library)
 endfunction()
 
 add_variant(aot-shared stackmap::stackmap)
+add_variant(aot-compact stackmap::stackmap --compact)
 add_variant(aot-static stackmap::stackmap_static)
 target_link_options(aot-static PRIVATE -static)

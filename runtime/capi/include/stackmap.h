@@ -547,6 +547,9 @@ typedef struct {
     // For a VM's own tests: compare replies, cases and roots with the site table. A reply must
     // then have its result's type, unless that is an integer, a pointer or a reference.
     bool checked;
+    // Copy functions and stubs, with their line numbers, to `/tmp/jit-PID.dump`, for
+    // `perf inject --jit`. This too selects the private mapping.
+    bool jitdump;
 } stackmap_options;
 
 // A snapshot of a runtime's mode and use of memory.

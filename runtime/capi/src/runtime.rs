@@ -64,6 +64,9 @@ pub struct stackmap_options {
     /// For a VM's own tests: compare replies, cases and roots with the site table. A reply must
     /// then have its result's type, unless that is an integer, a pointer or a reference.
     checked: bool,
+    /// Copy functions and stubs, with their line numbers, to `/tmp/jit-PID.dump`, for
+    /// `perf inject --jit`. This too selects the private mapping.
+    jitdump: bool,
 }
 
 /// A snapshot of a runtime's mode and use of memory.
@@ -103,6 +106,7 @@ pub unsafe extern "C" fn stackmap_runtime_new(
             .barrier(Mirror::to_rust(given.barrier, "barrier")?)
             .data_only_patching(given.data_only_patching)
             .perf_map(given.perf_map)
+            .jitdump(given.jitdump)
             .gdb(given.gdb)
             .checked(given.checked);
         if given.polymorphic_limit != 0 {

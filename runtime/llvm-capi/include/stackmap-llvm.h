@@ -232,6 +232,9 @@ typedef struct {
     bool roots_in_registers;
     // Refuse a module in which anything derived from a reference could go stale.
     bool verify_roots;
+    // Write a compact table in place of LLVM's stack maps. It is far smaller, but only this
+    // project's runtime and tools know it.
+    bool compact;
 } stackmap_llvm_options;
 
 // A position-independent ELF object with a site table, to load or to link.

@@ -76,6 +76,9 @@ pub struct stackmap_llvm_options {
     roots_in_registers: bool,
     /// Refuse a module in which anything derived from a reference could go stale.
     verify_roots: bool,
+    /// Write a compact table in place of LLVM's stack maps. It is far smaller, but only this
+    /// project's runtime and tools know it.
+    compact: bool,
 }
 
 impl stackmap_llvm_options {
@@ -98,7 +101,8 @@ impl stackmap_llvm_options {
             .stack_checks(self.stack_checks)
             .omit_frame_pointers(self.omit_frame_pointers)
             .roots_in_registers(self.roots_in_registers)
-            .verify_roots(self.verify_roots);
+            .verify_roots(self.verify_roots)
+            .compact(self.compact);
         if let Some(cpu) = optional(self.cpu, "cpu") {
             options = options.cpu(cpu?);
         }

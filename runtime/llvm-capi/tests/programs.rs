@@ -97,6 +97,7 @@ fn each_option_gives_the_object_that_rust_gets() {
         usual().stack_checks(true),
         usual().omit_frame_pointers(true),
         usual().roots_in_registers(true),
+        usual().compact(true),
     ];
     let (context, ir) = (Context::create(), fs::read(format!("{CRATE}/tests/c/options.ll")));
     let module = parse_ir(&context, &ir.unwrap(), "options").unwrap();

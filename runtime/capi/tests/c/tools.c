@@ -92,10 +92,23 @@ static void share_the_list(void) {
 }
 #endif
 
+static void write_jitdump(void) {
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/jit-%d.dump", (int)getpid());
+    unlink(path);
+    start_with((stackmap_options){.jitdump = true});
+    load_and_run("unit.o", "unit");
+    const contents *dump = read_file(path);
+    CHECK(unlink(path) == 0);
+    CHECK(!memcmp(dump->bytes, "DTiJ", 4) && memmem(dump->bytes, dump->len, "unit", 5));
+}
+
 int main(int count, char **arguments) {
     CHECK(count == 2);
     if (!strcmp(arguments[1], "perf")) {
         write_perf_maps();
+    } else if (!strcmp(arguments[1], "jitdump")) {
+        write_jitdump();
 #ifdef WITH_ANOTHER_JIT
     } else if (!strcmp(arguments[1], "share")) {
         share_the_list();

@@ -40,6 +40,11 @@ fn perf_map_names_functions_and_stubs_and_no_name_forges_a_line() {
     assert!(names.contains(&"a\u{fffd}1 1 forged") && !names.contains(&"forged"), "{names:?}");
 }
 
+#[test]
+fn jitdump_has_the_loaded_functions() {
+    build("$LIBS").run("./a.out jitdump");
+}
+
 /// The functions in the backtrace that gdb gives at a breakpoint.
 fn backtrace(folder: &Folder, environment: &str, breakpoint: &str, option: &str) -> Vec<String> {
     let output = folder.run(&format!(

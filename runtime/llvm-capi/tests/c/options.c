@@ -16,6 +16,7 @@ int main(void) {
         {.stack_checks = true},
         {.omit_frame_pointers = true},
         {.roots_in_registers = true},
+        {.compact = true},
     };
     for (size_t index = 0; index < sizeof each / sizeof each[0]; index++) {
         stackmap_llvm_options *options = &each[index];
