@@ -75,9 +75,9 @@ unsafe fn with_options(
         options = options.symbol(unsafe { text(symbol.name, "symbols[].name") }?, symbol.address);
     }
     // SAFETY: the caller's promise.
-    for variable in
-        unsafe { array(given.thread_locals, given.thread_local_count, "thread_locals") }?
-    {
+    let thread_locals =
+        unsafe { array(given.thread_locals, given.thread_local_count, "thread_locals") }?;
+    for variable in thread_locals {
         // SAFETY: the caller's promise.
         let name = unsafe { text(variable.name, "thread_locals[].name") }?;
         options = options.thread_local(name, variable.address);
