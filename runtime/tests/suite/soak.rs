@@ -1,12 +1,13 @@
 //! Four threads that miss, repatch, collect, invalidate, compile lazily, load and unload at once.
+//! They also throw, suspend fibers, interrupt and visit each other, and run code of both tiers.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use stackmap_runtime::{
-    Assumption, Call, Case, Code, Error, ErrorKind, Function, LoadOptions, Reply, Runtime, Value,
-    ValueType,
+    Assumption, Call, Case, Code, Condition, Error, ErrorKind, Fiber, FiberState, Function,
+    Interrupter, LoadOptions, Mutator, Reply, Runtime, Scalar, Term, Value, ValueType,
 };
 
 use crate::support::heap::Heap;
@@ -19,13 +20,21 @@ const WORK: &str = r#"
 declare REF @allocate_some(i64, REF) "stackmap-runtime"
 declare i64 @lookup(REF) "stackmap-miss"
 declare void @stackmap.invalidation_point()
-define i64 @work(REF %first, i64 %n) MANAGED {
+declare REF @detour(REF) "stackmap-runtime"
+define i64 @work(REF %first, i64 %n) CATCHES {
 entry:
   br label %again
 again:
-  %left = phi i64 [ %n, %entry ], [ %fewer, %again ]
-  %sum = phi i64 [ 0, %entry ], [ %total, %again ]
-  %o = call REF @allocate_some(i64 %left, REF %first) ID(1) [ "deopt"(REF %first, i64 %left, i64 %sum) ]
+  %left = phi i64 [ %n, %entry ], [ %fewer, %use ]
+  %sum = phi i64 [ 0, %entry ], [ %total, %use ]
+  %new = call REF @allocate_some(i64 %left, REF %first) ID(1) [ "deopt"(REF %first, i64 %left, i64 %sum) ]
+  %same = invoke REF @detour(REF %new) ID(5) [ "deopt"(REF %first, i64 %left, i64 %sum) ]
+    to label %use unwind label %caught
+caught:
+  %thrown = LAND
+  br label %use
+use:
+  %o = phi REF [ %same, %again ], [ %thrown, %caught ]
   %field = call anyregcc PATCHPOINT(i64 2, i32 48, ptr null, i32 1, REF %o)
   %method = call i64 @lookup(REF %o) ID(3) BYTES(48)
   call void @stackmap.invalidation_point() ID(4) [ "deopt"(REF %first, i64 %left, i64 %sum) ]
@@ -53,17 +62,19 @@ fn expected(first: u64, n: u64) -> u64 {
 /// The newest code for one function, which a lazy stub compiles again whenever it has gone.
 struct Tier {
     runtime: Runtime,
-    object: Vec<u8>,
+    /// From each back end.
+    objects: [Vec<u8>; 2],
     current: Mutex<Option<(Code, Assumption)>>,
     loads: AtomicU64,
 }
 
 impl Tier {
     fn new(runtime: &Runtime, ir: &str) -> Arc<Self> {
-        let object = Build::usual().toolkit_with(ir, &["--polls", "--roots-in-registers"]);
+        let (build, flags) = (Build::usual(), ["--polls", "--roots-in-registers"]);
+        let objects = [build.toolkit_with(ir, &flags), build.quick_only(ir, &["--polls"])];
         Arc::new(Self {
             runtime: runtime.clone(),
-            object,
+            objects,
             current: Mutex::default(),
             loads: AtomicU64::new(0),
         })
@@ -71,10 +82,9 @@ impl Tier {
 
     fn compile(&self, name: &str, options: &LoadOptions) -> Result<Function, Error> {
         let assumption = self.runtime.assumption();
-        let code =
-            unsafe { self.runtime.load(&self.object, &options.clone().assume(&assumption)) }?;
+        let object = &self.objects[self.loads.fetch_add(1, Relaxed) as usize % 2];
+        let code = unsafe { self.runtime.load(object, &options.clone().assume(&assumption)) }?;
         let function = code.function(name)?;
-        self.loads.fetch_add(1, Relaxed);
         self.current.lock().unwrap().replace((code, assumption));
         Ok(function)
     }
@@ -92,6 +102,73 @@ impl Tier {
     }
 }
 
+/// How often each of the rarer things has happened.
+#[derive(Debug, Default)]
+struct Counts {
+    deopts: AtomicU64,
+    throws: AtomicU64,
+    suspensions: AtomicU64,
+    interrupts: AtomicU64,
+    roots_visited: AtomicU64,
+}
+
+/// Gives its argument back, by returning or by throwing. In a fiber it may suspend first.
+fn define_detour(runtime: &Runtime, counts: Arc<Counts>) {
+    let turns = AtomicU64::new(0);
+    let detour = runtime.define("detour", &[ValueType::Reference], move |call| {
+        let turn = turns.fetch_add(1, Relaxed);
+        if turn % 7 == 0 && call.mutator().suspend(0).is_ok() {
+            counts.suspensions.fetch_add(1, Relaxed);
+        }
+        if turn % 5 != 0 {
+            return Value::Reference(call.argument(0)).into();
+        }
+        counts.throws.fetch_add(1, Relaxed);
+        Reply::throw(call.argument(0))
+    });
+    detour.unwrap();
+}
+
+/// Gives the shape, as a table can for an odd one, and by a program for an even one.
+fn load_shape(case: Case, shape: u64) -> Case {
+    if shape % 2 == 1 {
+        return case.load(0, 0);
+    }
+    case.then(|steps| {
+        let loaded = steps.load(Term::argument(0), 0, Scalar::I64);
+        steps.require(loaded, Condition::Equal, shape);
+        steps.give(loaded);
+    })
+}
+
+fn in_a_fiber(
+    (mutator, heap): (&Mutator, &Heap),
+    work: impl FnOnce(&Mutator) -> Result<u64, Error> + 'static,
+    mut while_suspended: impl FnMut(),
+) -> Result<u64, Error> {
+    let mut fiber = Fiber::new(mutator, |mutator, _| work(mutator)).unwrap();
+    heap.state().stacks.push(fiber.stack().clone());
+    let result = loop {
+        match fiber.resume(mutator, 0) {
+            Ok(FiberState::Suspended(_)) => while_suspended(),
+            Ok(FiberState::Finished(result)) => break Ok(result),
+            Err(error) => break Err(error),
+        }
+    };
+    heap.state().stacks.retain(|stack| !Arc::ptr_eq(stack, fiber.stack()));
+    result
+}
+
+/// Checks the roots of some thread, while the others run on. Gives their number.
+fn visit_a_thread(runtime: &Runtime, heap: &Heap, rng: &mut fastrand::Rng) -> u64 {
+    let visited = runtime.handshake(rng.choice(runtime.threads()).unwrap(), |thread| {
+        let roots = thread.roots().unwrap();
+        assert!(roots.iter().all(|root| heap.state().is_live(root.get())));
+        roots.len() as u64
+    });
+    visited.unwrap().unwrap_or(0)
+}
+
 #[test]
 fn everything_at_once_gives_right_results_in_flat_memory() {
     isolated(|| {
@@ -105,6 +182,8 @@ fn everything_at_once_gives_right_results_in_flat_memory() {
                 Value::Reference(allocator.allocate(call.argument(0), call.argument(1)))
             });
         allocate.unwrap();
+        let counts = Arc::new(Counts::default());
+        define_detour(&runtime, counts.clone());
 
         let [work, method] = [WORK, METHOD].map(|ir| Tier::new(&runtime, ir));
         let stub_for = |tier: &Arc<Tier>, name: &'static str, options: LoadOptions| {
@@ -115,42 +194,67 @@ fn everything_at_once_gives_right_results_in_flat_memory() {
             unsafe { runtime.lazy_stub(&[ValueType::Reference], compile) }.unwrap()
         };
         let twice = stub_for(&method, "twice", LoadOptions::new());
-        let (twice_address, deopts, collector) =
-            (twice.address(), Arc::new(AtomicU64::new(0)), heap.clone());
-        let counted = deopts.clone();
+        let (twice_address, counted, collector) = (twice.address(), counts.clone(), heap.clone());
         let options = LoadOptions::new()
             .on_miss(move |miss| {
                 let shape = word_at(miss.argument(0));
                 let case =
                     Case::new().when_field(0, 0, shape).depends_on(shape).shared_by(miss.site_id());
                 let (case, reply) = match miss.site_id() {
-                    2 => (case.load(0, 0), shape.into()),
+                    2 => (load_shape(case, shape), shape.into()),
                     _ => (case.call(twice_address), Reply::forward(twice_address)),
                 };
                 unsafe { miss.add(case) }.map(|_| reply)
             })
             .on_deopt(move |deopt| {
-                counted.fetch_add(1, Relaxed);
+                counted.deopts.fetch_add(1, Relaxed);
                 collector.collect(deopt.mutator()).unwrap();
                 let state = deopt.values();
                 state.bits(2) + expected(word_at(state.bits(0)), state.bits(1))
             });
         let entry = stub_for(&work, "work", options);
 
+        let interrupters: [Mutex<Option<Interrupter>>; 4] = Default::default();
+        let attach = |seed: u64| {
+            let (vm, counts, heap) = (Vm::on(&runtime), counts.clone(), heap.clone());
+            let interrupter = vm.mutator.interrupter(move |mutator| {
+                counts.interrupts.fetch_add(1, Relaxed);
+                heap.collect(mutator)
+            });
+            interrupters[seed as usize % 4].lock().unwrap().replace(interrupter);
+            vm
+        };
+        let disturb = |rng: &mut fastrand::Rng| match rng.u8(..100) {
+            choice @ 0..4 => work.disturb(choice),
+            choice @ 4..6 => method.disturb(choice - 4),
+            6..12 => runtime.clear_caches(rng.u64(..30)),
+            12..14 => {
+                interrupters[rng.usize(..4)].lock().unwrap().iter().for_each(|it| it.request())
+            }
+            14..18 => {
+                _ = counts.roots_visited.fetch_add(visit_a_thread(&runtime, &heap, rng), Relaxed)
+            }
+            _ => {}
+        };
         let run = |seed: u64, until: Instant| {
-            let (mut vm, mut rng) = (Vm::on(&runtime), fastrand::Rng::with_seed(seed));
+            let (mut vm, mut rng) = (attach(seed), fastrand::Rng::with_seed(seed));
             while Instant::now() < until {
+                disturb(&mut rng);
                 match rng.u8(..100) {
-                    choice @ 0..4 => work.disturb(choice),
-                    choice @ 4..6 => method.disturb(choice - 4),
-                    6..12 => runtime.clear_caches(rng.u64(..30)),
-                    12 => vm = (drop(vm), Vm::on(&runtime)).1,
-                    13 => vm.mutator.blocking(std::thread::yield_now),
+                    0 => vm = (drop(vm), attach(seed)).1,
+                    1 => vm.mutator.blocking(std::thread::yield_now),
                     _ => {}
                 }
                 let (first, most) = (rng.u64(..1000), if rng.bool() { 4 } else { 30 });
-                let n = rng.u64(1..most);
-                match unsafe { vm.mutator.call(&entry.function(), &[heap.allocate(first, 0), n]) } {
+                let (n, function, own_heap) = (rng.u64(1..most), entry.function(), heap.clone());
+                let call = move |mutator: &Mutator| unsafe {
+                    mutator.call(&function, &[own_heap.allocate(first, 0), n])
+                };
+                let result = match rng.bool() {
+                    true => in_a_fiber((&vm.mutator, &heap), call, || disturb(&mut rng)),
+                    false => call(&vm.mutator),
+                };
+                match result {
                     Ok(result) => assert_eq!(result, expected(first, n)),
                     // Other threads kept throwing the new code away.
                     Err(error) => assert_eq!(error.kind(), ErrorKind::Invalidated, "{error}"),
@@ -169,12 +273,13 @@ fn everything_at_once_gives_right_results_in_flat_memory() {
         };
         let length = Duration::from_millis(100 * scale("STRESS_SECONDS", 3));
         let memory = Vec::from_iter((0..10).map(|number| phase(number, length)));
-        let (collections, loads, deopts) =
-            (heap.state().collections, work.loads.load(Relaxed), deopts.load(Relaxed));
+        let (collections, loads) = (heap.state().collections, work.loads.load(Relaxed));
         eprintln!(
-            "{collections} collections, {loads} loads, {deopts} deopts; code and heap bytes {memory:?}"
+            "{collections} collections, {loads} loads, {counts:?}; code and heap bytes {memory:?}"
         );
-        assert!(collections > 10 && loads > 1 && deopts > 0);
+        let Counts { deopts, throws, suspensions, interrupts, roots_visited } = &*counts;
+        let rarer = [deopts, throws, suspensions, interrupts, roots_visited];
+        assert!(collections > 10 && loads > 1 && rarer.iter().all(|count| count.load(Relaxed) > 0));
         assert!(memory[9].0 == memory[0].0 && memory[9].1 < memory[0].1 + (256 << 10));
     });
 }

@@ -85,6 +85,10 @@ impl State {
         self.live.len()
     }
 
+    pub fn is_live(&self, reference: u64) -> bool {
+        self.live.contains(&reference)
+    }
+
     /// About how much memory the collector itself holds.
     pub fn bytes(&self) -> isize {
         let objects = self.live.len() + self.dead.len();
