@@ -21,6 +21,7 @@ mod batch;
 mod check;
 mod encode;
 mod error;
+mod front;
 pub mod host;
 mod memory;
 mod os;

@@ -9,6 +9,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use crate::front::{Front, Load};
 use crate::program::{Case, NO_KEY, Width};
 
 pub(crate) const SLOT_BYTES: usize = size_of::<Slot>();
@@ -40,6 +41,7 @@ pub struct Table {
     used: usize,
     /// The batch that removed the key from each such slot.
     removed: HashMap<usize, u64>,
+    pub(crate) front: Option<Box<Front>>,
 }
 
 /// Looks the last guard's subject up in a table, which supplies the rest of the case.
@@ -58,7 +60,8 @@ impl Table {
         let width = if narrow { Width::U32 } else { Width::U64 };
         let slots = empty_slots(0);
         let current = Box::new(AtomicUsize::new(slots.as_ptr().expose_provenance()));
-        Self { current, slots, width, used: 0, removed: HashMap::new() }
+        let front = Load::of(form).map(|_| Front::new());
+        Self { current, slots, width, used: 0, removed: HashMap::new(), front }
     }
 
     pub(crate) fn cell(&self) -> usize {
@@ -90,6 +93,9 @@ impl Table {
     /// Adds a key that is absent. Returns the old slots if it had to grow. No reader is still in a
     /// slot whose key was removed by batch `left` or earlier.
     pub(crate) fn insert(&mut self, key: u64, words: [u64; 3], left: u64) -> Option<Box<[Slot]>> {
+        if let Some(front) = &self.front {
+            front.insert(key as u32, words[2] as u32);
+        }
         if self.place(key, words, left) {
             return None;
         }
@@ -131,6 +137,9 @@ impl Table {
     }
 
     pub(crate) fn remove(&mut self, key: u64, batch: u64) {
+        if let Some(front) = &self.front {
+            front.remove(key as u32);
+        }
         let mut candidates = self.home_of(key)..self.slots.len();
         let index = candidates.find(|&index| self.key_at(index) == key).expect("it was inserted");
         let unreachable = match self.width {

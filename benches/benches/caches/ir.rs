@@ -17,7 +17,11 @@ pub enum Way {
     /// Each site compares with, and uses, entries in memory of its own.
     DataDriven,
     Patchpoint,
+    /// One with room for a single load, whatever it meets.
+    SmallPatchpoint,
     Statepoint,
+    /// One that is compiled with `Options::roots_in_registers`.
+    StatepointWithRegisters,
     /// Shapes and offsets are compiled in.
     Limit,
     /// An inline lookup in one direct-mapped table, by shape and name.
@@ -32,7 +36,9 @@ impl Way {
             Self::Hash => "hash-lookup call",
             Self::DataDriven => "data-driven cache",
             Self::Patchpoint => "patchpoint",
+            Self::SmallPatchpoint => "small patchpoint",
             Self::Statepoint => "statepoint",
+            Self::StatepointWithRegisters => "statepoint, roots in registers",
             Self::Limit => "compiled in",
             Self::DirectMapped => "direct-mapped cache",
             Self::DirectMappedByName => "one for each name",
@@ -45,6 +51,8 @@ pub struct Workload {
     pub sites: usize,
     pub shapes: usize,
     pub is_call: bool,
+    /// How many references are live across each site.
+    pub live: usize,
 }
 
 /// Where an object of the shape with this index keeps the property.
@@ -137,23 +145,33 @@ impl Workload {
             format!("@cache{site} = internal global [{entries} x {{ i32, i64 }}] zeroinitializer\n")
         };
         let records = String::from_iter((0..self.sites).map(record));
-        DECLARATIONS.to_owned() + &records + &run(self.sites, |site| self.site(way, site))
+        let site = |site| self.site(way, site) + &self.last_use(site);
+        DECLARATIONS.to_owned() + &records + &run(self.sites, site)
+    }
+
+    /// Keeps an earlier site's object alive until after this one.
+    fn last_use(self, site: usize) -> String {
+        match self.live > 0 && site % SITES_PER_FUNCTION >= self.live {
+            true => format!("\nload volatile i32, REF %o{}", site - self.live),
+            false => String::new(),
+        }
     }
 
     fn site(self, way: Way, site: usize) -> String {
         let cases = self.shapes.min(4) as u8;
         let holds = match (self.is_call, self.shapes) {
-            (false, 5..) => Holds::loads(1),
+            _ if way == Way::SmallPatchpoint => Holds::loads(1),
+            (false, 5..) => Holds::loads(3),
             (false, _) => Holds::loads(cases),
             (true, _) => Holds::method_calls(cases),
         };
         let bytes = holds.size(Target::HOST);
         match way {
             Way::Hash => format!("%x{site} = call i64 @lookup(REF %o{site}, i32 3)"),
-            Way::Patchpoint => format!(
+            Way::Patchpoint | Way::SmallPatchpoint => format!(
                 "%x{site} = call anyregcc i64 (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.i64(i64 1, i32 {bytes}, ptr null, i32 1, REF %o{site})"
             ),
-            Way::Statepoint => format!(
+            Way::Statepoint | Way::StatepointWithRegisters => format!(
                 r#"%x{site} = call i64 @miss(REF %o{site}) "statepoint-id"="1" "statepoint-num-patch-bytes"="{bytes}""#
             ),
             Way::DataDriven | Way::Limit => self.chain(way, site),

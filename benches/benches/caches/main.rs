@@ -9,6 +9,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 use stackmap_benches::{Comparison, Target, cpu_time};
+use stackmap_llvm::Options;
 use stackmap_runtime::{Case, LoadOptions, Miss, Mutator, Reply, Runtime};
 
 use ir::{FIRST_SHAPE, OBJECTS, Way, Workload, offset_in};
@@ -92,8 +93,10 @@ fn contender<'a>(
             .symbol("refill", refill as *const () as usize)
             .symbol("remap", remap as *const () as usize)
             .on_miss(move |miss| on_miss(miss, workload.is_call));
+        let settings = Options::host().roots_in_registers(way == Way::StatepointWithRegisters);
+        let object = support::compile_with(&workload.ir(way), settings);
         // SAFETY: those are the functions that the IR declares.
-        unsafe { runtime.load(&support::compile(&workload.ir(way)), &options) }.unwrap()
+        unsafe { runtime.load(&object, &options) }.unwrap()
     });
     move |turns| {
         let (references, run) = (Vec::from_iter(&objects), code.function("run").unwrap());
@@ -134,7 +137,7 @@ fn main() {
     use Way::*;
     for sites in [1, 1024, 4096] {
         let at_most = |ratio| if sites == 1024 { Target::AtMost(ratio) } else { Target::None };
-        let workload = Workload { sites, shapes: 1, is_call: false };
+        let workload = Workload { sites, shapes: 1, is_call: false, live: 0 };
         compare("Load", workload, &[Patchpoint, Statepoint, Limit, DataDriven, Hash])
             .ratio("patchpoint", "compiled in", at_most(1.1))
             .ratio("patchpoint", "data-driven cache", at_most(0.9))
@@ -143,31 +146,39 @@ fn main() {
             .ratio("statepoint", "data-driven cache", at_most(0.9))
             .run();
     }
+    let workload = Workload { sites: 1024, shapes: 1, is_call: false, live: 3 };
+    let ours = [Patchpoint, Statepoint, StatepointWithRegisters];
+    let comparison =
+        compare("Load with 3 references live", workload, &[&ours[..], &[DataDriven]].concat());
+    ours.iter()
+        .fold(comparison, |it, way| it.ratio(way.name(), "data-driven cache", Target::None))
+        .run();
     for sites in [1, 1024] {
         compare(
             "Load of 4 shapes",
-            Workload { sites, shapes: 4, is_call: false },
+            Workload { sites, shapes: 4, is_call: false, live: 0 },
             &[Patchpoint, DataDriven],
         )
         .ratio("patchpoint", "data-driven cache", Target::AtMost(1.0))
         .run();
         compare(
             "Method call",
-            Workload { sites, shapes: 1, is_call: true },
+            Workload { sites, shapes: 1, is_call: true, live: 0 },
             &[Statepoint, DataDriven],
         )
         .ratio("statepoint", "data-driven cache", Target::AtMost(1.0))
         .run();
-        let workload = Workload { sites, shapes: MOST_SHAPES, is_call: false };
+        let workload = Workload { sites, shapes: MOST_SHAPES, is_call: false, live: 0 };
         let level = if sites == 1024 { Target::AtMost(1.1) } else { Target::None };
         compare(
             "Megamorphic load",
             workload,
-            &[Patchpoint, Hash, DirectMapped, DirectMappedByName],
+            &[Patchpoint, SmallPatchpoint, Hash, DirectMapped, DirectMappedByName],
         )
         .ratio("hash-lookup call", "patchpoint", Target::AtLeast(1.5))
         .ratio("patchpoint", "direct-mapped cache", level)
         .ratio("patchpoint", "one for each name", Target::None)
+        .ratio("small patchpoint", "direct-mapped cache", Target::None)
         .run();
     }
     programs::compare(&vm);

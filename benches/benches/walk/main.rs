@@ -218,7 +218,7 @@ fn main() {
         .define("bottom", &[ValueType::I64; 3], move |call| compare_walks(call, &walked))
         .unwrap();
     let (_code, mut cell) = (library.register(&runtime), 0_u64);
-    for depth in [1000, 10_000] {
+    for depth in [20, 1000, 10_000] {
         let arguments = [&raw mut cell as u64, depth, depth];
         // SAFETY: `f0` takes a word to use and two depths.
         unsafe {

@@ -228,6 +228,19 @@ impl Batch<'_> {
     ) -> Result<Encoded, Error> {
         let Patcher { code, space, routines, .. } = &mut *self.patcher;
         let (room, exits) = (site.text.addresses(), site.exits());
+        // A stub may be further away than the way out, and need a longer branch.
+        let far = room.start + (1 << 20);
+        let probe_front = |code: &mut Code, otherwise: usize| {
+            encode::front_body::<Host>(code, room.start, probes, Exits { otherwise, ..exits })
+                && code.bytes.len() <= room.len()
+        };
+        if may_inline && cases.is_empty() && probe_front(code, far) {
+            let stub = place(space, room.clone(), code, |code, at| {
+                encode::stub::<Host>(code, at, &[], probes, exits)
+            })?;
+            let has_body = probe_front(code, stub.start());
+            return Ok(Encoded { has_body, stub: Some(stub.into()) });
+        }
         let call_routine = |code: &mut Code, routine: usize| {
             encode::routine_body::<Host>(code, room.start, routine, probes, exits)
                 && code.bytes.len() <= room.len()
@@ -239,9 +252,8 @@ impl Batch<'_> {
             return Ok(Encoded { has_body, stub: Some(routine) });
         }
         let mut fits = |count: &usize| {
-            // A stub may be further away than the way out, and need a longer branch.
             let overflows = *count < cases.len() || !probes.is_empty();
-            let otherwise = if overflows { room.start + (1 << 20) } else { exits.otherwise };
+            let otherwise = if overflows { far } else { exits.otherwise };
             encode::body::<Host>(code, room.start, &cases[..*count], Exits { otherwise, ..exits });
             code.bytes.len() <= room.len()
         };

@@ -17,6 +17,7 @@ pub(crate) mod x86_64;
 use machine::Machine;
 use smallvec::SmallVec;
 
+use crate::front::Load;
 use crate::{Case, Guard, Operands, Outcome, Probe};
 
 #[cfg(target_arch = "aarch64")]
@@ -81,6 +82,10 @@ pub(crate) trait Isa: Machine {
     /// As `act` and then `leave`, for the last guard of a form and the words found in its table.
     /// Fails to `Next`.
     fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands, leave: impl Fn(&mut Code));
+    /// Opens a body's gate with a lookup in the front at this address, and ends as `act` does.
+    fn probe_front(_code: &mut Code, _front: usize, _load: &Load, _exits: Exits<'_>) -> bool {
+        false
+    }
     fn land(code: &mut Code);
     /// Returns from a routine, telling its caller whether a probe matched.
     fn return_from_routine(_code: &mut Code, _matched: bool) {}
@@ -236,6 +241,20 @@ pub(crate) fn routine_body<I: Isa>(
     I::call_routine(code.restart(gate), routine, exits.otherwise);
     I::run_out(code, exits.tail, call);
     I::HAS_ROUTINES && probes.iter().all(|probe| probe.form.calls() == call)
+}
+
+/// Encodes the body that looks in a table's front, if the probes are just one that has a front.
+pub(crate) fn front_body<I: Isa>(
+    code: &mut Code,
+    gate: usize,
+    probes: &[Probe<'_>],
+    exits: Exits<'_>,
+) -> bool {
+    let [Probe { form, table }] = probes else { return false };
+    let Some((front, load)) = table.front.as_ref().zip(Load::of(form)) else { return false };
+    let is_encoded = I::probe_front(code.restart(gate), front.address(), &load, exits);
+    I::run_out(code, exits.tail, false);
+    is_encoded
 }
 
 /// How many of the cases are tried before the probes. One without guards would hide them.

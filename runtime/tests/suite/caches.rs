@@ -361,3 +361,27 @@ fn a_host_that_refuses_memfd_and_membarrier_gets_the_other_modes() {
         assert_eq!(site(&code, 1).count(), 1);
     });
 }
+
+#[test]
+fn a_roomy_megamorphic_site_finds_every_load_and_none_that_was_cleared() {
+    const MISSED: u64 = 99;
+    let ir = "define i64 @get(ptr %o) { %r = call anyregcc PATCHPOINT(i64 1, i32 68, ptr null, i32 1, ptr %o)  ret i64 %r }";
+    let vm = Vm::new();
+    let code = vm.load(&Build::usual().toolkit(ir), &LoadOptions::new().on_miss(|_| MISSED));
+    // So many that most share a place with another. An object's shape is between its two fields.
+    let (site, shapes) = (site(&code, 1), 0..1000_u32);
+    for shape in shapes.clone() {
+        let case = Case::new().when_field(0, 0, shape).depends_on((shape % 3).into());
+        unsafe { site.add(case.load(0, if shape % 2 == 0 { -8 } else { 8 })) }.unwrap();
+    }
+    vm.runtime.clear_caches(0);
+    for shape in shapes.chain([u32::MAX - 1, u32::MAX]) {
+        let object = [10, u64::from(shape), 11];
+        let is_cached = shape % 3 != 0 && shape < 1000;
+        let expected = if is_cached { 10 + u64::from(shape % 2) } else { MISSED };
+        assert_eq!(vm.call(&code, "get", &[address(&object[1])]), expected, "{shape}");
+    }
+    let is_direct =
+        site.machine_code().unwrap().windows(4).any(|it| it == [0x4e, 0x8b, 0x1c, 0xdd]);
+    assert_eq!(is_direct, cfg!(target_arch = "x86_64"));
+}

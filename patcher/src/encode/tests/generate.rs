@@ -154,10 +154,15 @@ impl Scene {
 
     /// Cases that share a form and differ in their keys, one of which may be the one that arrives.
     pub(super) fn family(&mut self) -> Vec<Case> {
-        let base = self.case(2, 0);
+        // A third of them are of the form that has a front, if they load.
+        let (mut base, is_plain) = (self.case(2, 0), self.seed.is_multiple_of(3));
+        if is_plain {
+            base = Case { outcome: base.outcome, ..Case::default() };
+        }
         let (subject, bytes) = loop {
             let subject = self.subject();
             match self.operands.bytes_of(subject) {
+                _ if is_plain && !matches!(subject, Subject::Word(.., Width::U32)) => continue,
                 bytes @ 4.. => break (subject, bytes),
                 _ => continue,
             }

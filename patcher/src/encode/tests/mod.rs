@@ -199,6 +199,13 @@ fn probes_do_what_their_cases_mean<I: Interpreted>(seed: u64) {
     cases.sort_by_key(|case| case.guards.is_empty());
     layout.check::<I>(&scene, [layout.closed_gate::<I>(), stub], &cases);
 
+    let roomy = Layout::new::<I>(&mut scene.rng, 80);
+    let (exits, mut body) = (roomy.exits(&scene, roomy.stub), Code::default());
+    if encode::front_body::<I>(&mut body, roomy.gate, &probes, exits) {
+        let stub = roomy.stub::<I>(&scene, &[], &probes);
+        roomy.check::<I>(&scene, [body.bytes, stub], &Vec::from_iter(&families[0]));
+    }
+
     scene.machine.routine = Some(layout.stub as u64);
     let (exits, mut body) = (layout.exits(&scene, layout.way_out), Code::default());
     if encode::routine_body::<I>(&mut body, layout.gate, layout.stub, &probes, exits) {
@@ -224,8 +231,10 @@ fn tabulate(scene: &mut Scene, family: &[Case]) -> (Case, Table) {
     // SAFETY: a slot is four words with no padding, and nothing else refers to these any more.
     let bytes = unsafe { std::slice::from_raw_parts(slots.as_ptr().cast(), size_of_val(slots)) };
     let address = scene.rng.u64(1 << 40..1 << 46) & !31;
-    for (start, contents) in [(table.cell() as u64, &address.to_le_bytes()[..]), (address, bytes)] {
-        scene.machine.fill(start, contents);
+    let front = table.front.as_ref().map(|front| (front.address() as u64, front.bytes()));
+    let parts = [(table.cell() as u64, address.to_le_bytes().into()), (address, bytes.to_vec())];
+    for (start, contents) in parts.into_iter().chain(front) {
+        scene.machine.fill(start, &contents);
         scene.table_bytes.extend(start..start + contents.len() as u64);
     }
     (form, table)

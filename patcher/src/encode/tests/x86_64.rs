@@ -53,6 +53,7 @@ impl Step<'_> {
             Mnemonic::And => self.compute(|a, b| a & b),
             Mnemonic::Xor => self.compute(|a, b| a ^ b),
             Mnemonic::Shr => self.compute(|a, b| a >> b),
+            Mnemonic::Sar => self.compute(|a, b| (a.cast_signed() >> b).cast_unsigned()),
             Mnemonic::Imul => self.compute(u64::wrapping_mul),
             Mnemonic::Cmp => self.test(|a, b| a ^ b),
             // The model has no stack pointer, but a real one is never zero.
@@ -107,11 +108,13 @@ impl Step<'_> {
     }
 
     fn address(&self) -> u64 {
-        assert_eq!(self.instruction.memory_index(), Register::None);
-        let base = match self.instruction.memory_base() {
-            Register::RIP => 0,
-            base => self.machine.register(dwarf(base)),
+        let value_of = |register| match register {
+            Register::RIP | Register::None => 0,
+            register => self.machine.register(dwarf(register)),
         };
+        let scale = self.instruction.memory_index_scale().into();
+        let index = value_of(self.instruction.memory_index()).wrapping_mul(scale);
+        let base = value_of(self.instruction.memory_base()).wrapping_add(index);
         base.wrapping_add(self.instruction.memory_displacement64())
     }
 
@@ -131,6 +134,10 @@ impl Step<'_> {
         let size = self.size(0);
         if self.instruction.op0_kind() == OpKind::Memory {
             return self.machine.store(self.address(), size, value);
+        }
+        if self.instruction.op0_register() == Register::R11L {
+            let kept = self.machine.register(11) & !0xff;
+            return self.machine.set(11, kept | value & 0xff);
         }
         assert!(size >= 4, "`{}` writes part of a register", self.instruction);
         self.machine.set(dwarf(self.instruction.op0_register()), value & mask_of(size));

@@ -9,6 +9,7 @@ use instructions::Place::{Memory, Register};
 use instructions::*;
 
 use super::{Code, Exits, Isa, Target};
+use crate::front::Load;
 use crate::program::mask_of;
 use crate::{Case, Guard, Operands, Outcome, Probe, Subject};
 
@@ -224,6 +225,11 @@ impl Isa for X86_64 {
 
     fn probe(code: &mut Code, probe: &Probe<'_>, operands: &Operands, leave: impl Fn(&mut Code)) {
         probe::probe(code, probe, operands, leave);
+    }
+
+    fn probe_front(code: &mut Code, front: usize, load: &Load, exits: Exits<'_>) -> bool {
+        probe::probe_front(code, front, load, exits);
+        true
     }
 
     fn land(code: &mut Code) {

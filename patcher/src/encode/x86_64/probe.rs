@@ -1,8 +1,9 @@
 //! The lookup in a [`Table`](crate::Table).
 
-use super::instructions::Place::{Memory, Register};
+use super::instructions::Place::{Indexed, Memory, Register};
 use super::instructions::*;
-use crate::encode::Code;
+use crate::encode::{Code, Exits, Target};
+use crate::front::Load;
 use crate::table::{MULTIPLIER_32, MULTIPLIER_64, SLOT_BYTES};
 use crate::{Case, Field, Operands, Outcome, Probe, Subject};
 
@@ -93,6 +94,33 @@ pub(super) fn probe(
     code.put(&[0x70 | NOT_EQUAL, back as u8]);
     is_no_key.into_iter().for_each(|branch| land_here(code, branch));
     stack_op(code, pop);
+}
+
+pub(super) fn probe_front(code: &mut Code, front: usize, load: &Load, exits: Exits<'_>) {
+    const LOAD_BYTE: &[u8] = &[0x8a];
+    const XOR_BYTE: &[u8] = &[0x32];
+    /// `mov r11, [8 * r11]`
+    const LOAD_WORD_NUMBER: &[u8] = &[0x4e, 0x8b, 0x1c, 0xdd, 0, 0, 0, 0];
+    const SHIFT_RIGHT_SIGNED: u8 = 7;
+    let (Load { key: (argument, offset), field }, operands) = (*load, exits.operands);
+    let key = |byte: i32| Memory(general(operands, argument), offset + byte);
+
+    // Either form of this is long enough to be the gate.
+    set(code, R11, front as u64 / 8);
+    op(code, 1, LOAD_BYTE, R11, key(0));
+    op(code, 1, XOR_BYTE, R11, key(1));
+    code.put(LOAD_WORD_NUMBER);
+    op(code, 4, COMPARE, R11, key(0));
+    branch_if(code, NOT_EQUAL, Target::Address(exits.otherwise));
+
+    let Some(result) = operands.result else { return };
+    op_immediate(code, 8, 0xc1, SHIFT_RIGHT_SIGNED, Register(R11), &[32]);
+    let object = general(operands, field.argument);
+    let Some(through) = field.through else {
+        return transfer(code, result, Indexed(object, 0, R11, 0), false);
+    };
+    op(code, 8, ADD, R11, Memory(object, through));
+    transfer(code, result, Memory(R11, 0), false);
 }
 
 /// A register that a probe may save on the stack and use, because its form does not need it.
