@@ -15,6 +15,7 @@ use crate::options::{Level, Options};
 use crate::passes::lower::Shadows;
 use crate::pipeline::{Pipeline, draft_of};
 use crate::table::{self, Table};
+use crate::values::Features;
 use crate::{Target, compact, conventions, nesting, parse_ir, quick};
 
 /// The register allocator of level O0 cannot leave a site's values in memory, and fails when they
@@ -30,6 +31,7 @@ pub struct Compiler {
     passes: String,
     cpu: String,
     features: String,
+    platform: Platform,
     machine: Machine,
     machine_above_o0: OnceCell<Machine>,
     room: nesting::Room,
@@ -80,7 +82,9 @@ impl Compiler {
         let (cpu, features) = processor(&options)?;
         let machine = machine(options.target, &cpu, &features, options.level_for_codegen())?;
         let passes = options.passes()?;
+        let platform = Platform { target: options.target, features: Features::parse(&features) };
         let compiler = Self {
+            platform,
             options,
             passes,
             cpu,
@@ -170,7 +174,7 @@ impl Compiler {
     fn pipeline(&self) -> Pipeline<'_> {
         Pipeline {
             options: &self.options,
-            platform: Platform { target: self.target(), features: &self.features },
+            platform: self.platform,
             machine: &self.machine,
             passes: &self.passes,
         }

@@ -1,9 +1,11 @@
 //! How IR spells each kind of site. docs/emitting.md gives the same contract to front ends.
 
 use std::ffi::CStr;
+use std::sync::LazyLock;
 
 use crate::Error;
-use crate::ir::{Builder, Call, CallPlan, Function, Key, Module, Shape, Value};
+use crate::check::Facts;
+use crate::ir::{Attributes, Builder, Call, CallPlan, Function, Key, Keys, Module, Shape, Value};
 
 pub(crate) const COLLECTOR: &CStr = c"statepoint-example";
 /// LLVM treats this collector as it does [`COLLECTOR`].
@@ -115,15 +117,18 @@ impl Class {
     }
 
     fn of_intrinsic(intrinsic: Function<'_>) -> Self {
-        [
-            ("llvm.experimental.stackmap", Self::Stackmap),
-            ("llvm.experimental.patchpoint", Self::Patchpoint),
-            ("llvm.experimental.gc.statepoint", Self::Statepoint),
-            ("llvm.experimental.deoptimize", Self::Guard),
-        ]
-        .into_iter()
-        .find(|(prefix, _)| intrinsic.name_starts_with(prefix))
-        .map_or(Self::Leaf, |(_, class)| class)
+        static SITES: LazyLock<[(Option<u32>, Class); 5]> = LazyLock::new(|| {
+            [
+                ("llvm.experimental.stackmap", Class::Stackmap),
+                ("llvm.experimental.patchpoint", Class::Patchpoint),
+                ("llvm.experimental.patchpoint.void", Class::Patchpoint),
+                ("llvm.experimental.gc.statepoint", Class::Statepoint),
+                ("llvm.experimental.deoptimize", Class::Guard),
+            ]
+            .map(|(name, class)| (Module::intrinsic_id(name), class))
+        });
+        let id = Some(intrinsic.intrinsic_id());
+        SITES.iter().find(|site| site.0 == id).map_or(Self::Leaf, |site| site.1)
     }
 
     /// Whether such a call becomes a statepoint in a function that has the collector.
@@ -149,7 +154,10 @@ pub(crate) fn has_attribute(call: Call<'_>, key: Key) -> bool {
 
 /// Whether this is `setjmp` or the like.
 pub(crate) fn returns_twice(call: Call<'_>) -> bool {
-    has_attribute(call, Key::Known("returns_twice"))
+    static KEYS: LazyLock<Keys> = LazyLock::new(|| Keys::new([Key::Known("returns_twice")]));
+    let has_it = |attributes: Attributes<'_>| attributes.among(&KEYS).next().is_some();
+    has_it(call.attributes())
+        || call.called_function().is_some_and(|callee| has_it(callee.attributes()))
         || call.callee().is_named("llvm.eh.sjlj.setjmp")
 }
 
@@ -165,7 +173,10 @@ pub(crate) fn base_of<'m>(
 }
 
 pub(crate) fn number_in(call: Call<'_>, key: Key) -> Option<u64> {
-    let text = call.attributes().text(key)?;
+    parse_number(call.attributes().text(key)?)
+}
+
+pub(crate) fn parse_number(text: &str) -> Option<u64> {
     // Rust accepts a sign that LLVM does not.
     text.parse().ok().filter(|_| !text.starts_with('+'))
 }
@@ -183,20 +194,9 @@ pub(crate) fn blame(error: Error, function: Function<'_>, call: Call<'_>) -> Err
     error.at_site(site_id(call)).in_function(function.name())
 }
 
-/// Whether the front end asked for a record here, and so for the collector.
-pub(crate) fn asks_for_statepoint(call: Call<'_>) -> bool {
-    match Class::of(call) {
-        Class::Ordinary => call.attributes().has(ID) || call.bundle(DEOPT).is_some(),
-        class => class.collects() || class == Class::InvalidationPoint,
-    }
-}
-
 /// Whether the runtime may deoptimize the frame at this call.
 pub(crate) fn has_state(call: Call<'_>) -> bool {
-    match call.bundle(DEOPT) {
-        Some(_) => !call.attributes().has(LIVE_VALUES),
-        None => call.callee().is_named(INVALIDATION_POINT),
-    }
+    Facts::of(call).has_state()
 }
 
 /// The arguments of a stackmap, patchpoint or statepoint. The verifier has checked that the fixed

@@ -59,7 +59,7 @@ fn each_function(draft: &mut Draft<'_>, pass: impl for<'m> Fn(&'m Draft<'_>, Fun
 
 pub(crate) struct Pipeline<'a> {
     pub(crate) options: &'a Options,
-    pub(crate) platform: Platform<'a>,
+    pub(crate) platform: Platform,
     pub(crate) machine: &'a Machine,
     /// The optimiser's.
     pub(crate) passes: &'a str,

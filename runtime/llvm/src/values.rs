@@ -47,7 +47,7 @@ pub(crate) fn holds_references(ty: Type<'_>) -> bool {
     any_field(ty, is_reference)
 }
 
-fn scalar_type(ty: Type<'_>) -> Option<ValueType> {
+pub(crate) fn scalar_type(ty: Type<'_>) -> Option<ValueType> {
     Some(match ty.shape() {
         Shape::Integer(1) => ValueType::I1,
         Shape::Integer(8) => ValueType::I8,
@@ -77,8 +77,10 @@ pub(crate) fn vector_bytes(ty: Type<'_>) -> Option<u32> {
 
 /// The site table's code for a type.
 pub(crate) fn table_type(ty: Type<'_>) -> Option<ValueType> {
-    let Some(bytes) = vector_bytes(ty) else { return scalar_type(ty) };
-    Some(match (bytes, is_reference(ty)) {
+    if let Some(scalar) = scalar_type(ty) {
+        return Some(scalar);
+    }
+    Some(match (vector_bytes(ty)?, is_reference(ty)) {
         (8, false) => ValueType::Vector8,
         (16, false) => ValueType::Vector16,
         (32, false) => ValueType::Vector32,
@@ -88,6 +90,35 @@ pub(crate) fn table_type(ty: Type<'_>) -> Option<ValueType> {
         (64, true) => ValueType::References8,
         _ => return None,
     })
+}
+
+/// The features of x86-64 that make a difference outside LLVM.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Features {
+    pub(crate) sse4_1: bool,
+    avx: bool,
+    avx2: bool,
+    avx512f: bool,
+    avx512bw: bool,
+}
+
+impl Features {
+    /// The last mention of a feature decides.
+    pub(crate) fn parse(list: &str) -> Self {
+        let mut features = Self::default();
+        for mention in list.split(',') {
+            let feature = match mention.get(1..) {
+                Some("sse4.1") => &mut features.sse4_1,
+                Some("avx") => &mut features.avx,
+                Some("avx2") => &mut features.avx2,
+                Some("avx512f") => &mut features.avx512f,
+                Some("avx512bw") => &mut features.avx512bw,
+                _ => continue,
+            };
+            *feature = mention.starts_with('+');
+        }
+        features
+    }
 }
 
 /// The registers that a function's code may use.
@@ -104,21 +135,16 @@ impl Registers {
     }
 
     /// LLVM's C API cannot say what a named processor has, so only listed features count.
-    pub(crate) fn of(function: Function<'_>, target: Target, machine_features: &str) -> Self {
+    pub(crate) fn of(function: Function<'_>, target: Target, machine: Features) -> Self {
         if target != Target::X86_64 {
             return Self::baseline(target);
         }
         let attribute = |name| function.attributes().text(Key::Text(name));
-        let features = attribute("target-features").unwrap_or(machine_features);
-        // The last mention of a feature decides.
-        let has = |name| {
-            let mention = features.rsplit(',').find(|feature| feature.get(1..) == Some(name));
-            mention.is_some_and(|feature| feature.starts_with('+'))
-        };
+        let features = attribute("target-features").map_or(machine, Features::parse);
         let avoids_widest = attribute("min-legal-vector-width").is_some_and(|bits| bits != "512");
-        let widest_vector = if has("avx512f") && has("avx512bw") && !avoids_widest {
+        let widest_vector = if features.avx512f && features.avx512bw && !avoids_widest {
             64
-        } else if has("avx") || has("avx2") || has("avx512f") {
+        } else if features.avx || features.avx2 || features.avx512f {
             32
         } else {
             16

@@ -1,37 +1,45 @@
 //! Checks that the runtime can walk a function's frame, and deoptimize it if it has state.
 
+use super::Facts;
 use crate::Target;
-use crate::contract::{COLLECTOR, COLLECTOR_ALIAS, Class, LEAF, asks_for_statepoint, has_state};
+use crate::contract::{COLLECTOR, COLLECTOR_ALIAS, LEAF};
 use crate::conventions;
 use crate::error::{Result, refuse};
-use crate::ir::{Call, Function, Key, Opcode, Shape};
+use crate::ir::{Function, Key, Opcode, Shape};
 use crate::values::{Registers, any_field, holds_references};
 
-pub(crate) fn check(
-    function: Function<'_>,
-    calls: &[Call<'_>],
-    has_collector: bool,
-    target: Target,
-) -> Result<()> {
-    let collector = function.collector();
-    if let Some(name) = collector
-        .as_ref()
-        .filter(|name| name.as_bytes() != COLLECTOR.to_bytes() && *name != COLLECTOR_ALIAS)
-    {
-        refuse!(InvalidIr, "the collector \"{name}\" is not supported; write gc {COLLECTOR:?}");
-    }
+pub(super) fn check(function: Function<'_>, calls: &[Facts<'_>], target: Target) -> Result<()> {
+    check_collector(function)?;
     refuse_scalable_vectors(function)?;
-    if has_collector || calls.iter().any(|&call| Class::of(call).has_header()) {
+    if function.collector().is_some() || calls.iter().any(|call| call.class.has_header()) {
         check_frame(function)?;
     }
-    if function.attributes().has(LEAF) && calls.iter().any(|&call| asks_for_statepoint(call)) {
+    check_sites(function, calls, target)
+}
+
+pub(crate) fn check_collector(function: Function<'_>) -> Result<()> {
+    let is_known =
+        |name: &String| name.as_bytes() == COLLECTOR.to_bytes() || name == COLLECTOR_ALIAS;
+    if let Some(name) = function.collector().filter(|name| !is_known(name)) {
+        refuse!(InvalidIr, "the collector \"{name}\" is not supported; write gc {COLLECTOR:?}");
+    }
+    Ok(())
+}
+
+/// Checks that the function is fit for the sites that it has.
+pub(crate) fn check_sites(
+    function: Function<'_>,
+    calls: &[Facts<'_>],
+    target: Target,
+) -> Result<()> {
+    if function.attributes().has(LEAF) && calls.iter().any(Facts::asks_for_statepoint) {
         refuse!(
             UntrackedReference,
             "it is marked \"gc-leaf-function\" but has a site that may collect, so its callers' \
              references would be missed; remove the attribute"
         );
     }
-    if calls.iter().any(|&call| has_state(call)) {
+    if calls.iter().any(Facts::has_state) {
         check_return(function, target)?;
     }
     Ok(())

@@ -4,6 +4,7 @@
 //! hazard into a function that has the collector.
 
 pub(crate) mod conventions;
+mod facts;
 pub(crate) mod function;
 mod layout;
 pub(crate) mod references;
@@ -11,6 +12,7 @@ pub(crate) mod site;
 mod startup;
 mod symbols;
 
+pub(crate) use facts::Facts;
 pub(crate) use layout::layout;
 pub(crate) use startup::startup;
 pub(crate) use symbols::{symbols, verifiable};
@@ -19,7 +21,7 @@ use crate::Target;
 use crate::contract::blame;
 use crate::error::Result;
 use crate::ir::{Call, Function, Module};
-use crate::values::Registers;
+use crate::values::{Features, Registers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -31,18 +33,18 @@ pub(crate) enum Stage {
 
 /// What code is being compiled for.
 #[derive(Clone, Copy)]
-pub(crate) struct Platform<'a> {
+pub(crate) struct Platform {
     pub(crate) target: Target,
-    pub(crate) features: &'a str,
+    pub(crate) features: Features,
 }
 
-impl Platform<'_> {
+impl Platform {
     pub(crate) fn registers(self, function: Function<'_>) -> Registers {
         Registers::of(function, self.target, self.features)
     }
 }
 
-pub(crate) fn definitions(module: Module<'_>, platform: Platform<'_>, stage: Stage) -> Result<()> {
+pub(crate) fn definitions(module: Module<'_>, platform: Platform, stage: Stage) -> Result<()> {
     for function in module.definitions() {
         let calls = function.calls();
         let rules = site::Rules {
@@ -51,10 +53,11 @@ pub(crate) fn definitions(module: Module<'_>, platform: Platform<'_>, stage: Sta
             has_collector: function.collector().is_some(),
             stage,
         };
-        for &call in &calls {
-            rules.check(call).map_err(|error| blame(error, function, call))?;
+        let facts: Vec<_> = calls.iter().copied().map(Facts::of).collect();
+        for call in &facts {
+            rules.check(call).map_err(|error| blame(error, function, call.call))?;
         }
-        check_whole(function, &calls, platform.target, stage)
+        check_whole(function, &calls, &facts, platform.target, stage)
             .map_err(|error| error.in_function(function.name()))?;
     }
     Ok(())
@@ -63,10 +66,11 @@ pub(crate) fn definitions(module: Module<'_>, platform: Platform<'_>, stage: Sta
 fn check_whole<'m>(
     function: Function<'m>,
     calls: &[Call<'m>],
+    facts: &[Facts<'m>],
     target: Target,
     stage: Stage,
 ) -> Result<()> {
-    function::check(function, calls, function.collector().is_some(), target)?;
+    function::check(function, facts, target)?;
     references::check(function, calls)?;
     // The optimiser may well remove whatever these would refuse.
     if stage == Stage::Optimised {

@@ -1,10 +1,10 @@
 //! Checks one call.
 
-use super::Stage;
+use super::{Facts, Stage};
 use crate::contract::{self, Class, Operands, frames};
 use crate::conventions;
 use crate::error::{Result, refuse};
-use crate::ir::{Call, Key, Shape, Type, Value};
+use crate::ir::{Key, Shape, Type, Value};
 use crate::values::{
     Registers, any_field, holds_references, is_aggregate, table_type, vector_bytes,
 };
@@ -29,24 +29,23 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(crate) fn check(&self, call: Call<'_>) -> Result<()> {
-        let class = Class::of(call);
+    pub(crate) fn check(&self, call: &Facts<'_>) -> Result<()> {
         check_numbers(call)?;
-        match class {
-            Class::Stackmap | Class::Patchpoint => self.check_intrinsic_site(call, class),
+        match call.class {
+            Class::Stackmap | Class::Patchpoint => self.check_intrinsic_site(call),
             Class::Leaf => self.check_leaf(call),
             Class::Statepoint => unreachable!("statepoints become calls before they are checked"),
-            Class::Ordinary if !self.has_collector => check_callee(call, class),
+            Class::Ordinary if !self.has_collector => check_callee(call),
             _ => {
-                check_callee(call, class)?;
-                self.check_patch_bytes(call, class)?;
+                check_callee(call)?;
+                self.check_patch_bytes(call)?;
                 check_statepoint_can_wrap(call, self.target)?;
-                self.check_state(call, class)
+                self.check_state(call)
             }
         }
     }
 
-    fn check_leaf(&self, call: Call<'_>) -> Result<()> {
+    fn check_leaf(&self, call: &Facts<'_>) -> Result<()> {
         let callee = call.callee();
         let foreign = FOREIGN_INTRINSICS.iter().find(|(name, _)| callee.name_starts_with(name));
         if let Some((name, remedy)) = foreign {
@@ -66,7 +65,7 @@ impl Rules {
             let name = callee.name();
             refuse!(InvalidIr, "`{name}` cannot be compiled for {}; use portable IR", self.target);
         }
-        if call.attributes().has(contract::ID) || call.bundle(contract::DEOPT).is_some() {
+        if call.id_text.is_some() || call.has_deopt_bundle() {
             let is_built_in = callee.is_inline_asm() || callee.name_starts_with("llvm.");
             let other_remedy = if is_built_in { "" } else { ", or \"gc-leaf-function\"" };
             refuse!(
@@ -75,17 +74,19 @@ impl Rules {
                  remove those{other_remedy}"
             );
         }
-        check_callee(call, Class::Leaf)
+        check_callee(call)
     }
 
-    fn check_intrinsic_site(&self, call: Call<'_>, class: Class) -> Result<()> {
-        let Some(operands) = Operands::of(call, class) else {
+    fn check_intrinsic_site(&self, call: &Facts<'_>) -> Result<()> {
+        let Some(operands) = Operands::of(call.call, call.class) else {
             refuse!(
                 InvalidSite,
                 "it counts more arguments than it has; correct its fourth operand"
             );
         };
-        if let Some((tag, _)) = call.bundles().first() {
+        if let Some(tag) =
+            call.other_tag.as_deref().or(call.has_deopt_bundle().then_some(contract::DEOPT))
+        {
             refuse!(
                 InvalidSite,
                 "LLVM ignores a \"{tag}\" bundle here; pass the values as operands, or use a \
@@ -99,7 +100,7 @@ impl Rules {
             .live
             .iter()
             .try_for_each(|value| self.check_fits_register(value.ty(), "record"))?;
-        if class == Class::Stackmap {
+        if call.class == Class::Stackmap {
             return Ok(());
         }
         if conventions::at_site(call.convention(), self.target).is_none() {
@@ -178,21 +179,21 @@ impl Rules {
         Ok(())
     }
 
-    fn check_patch_bytes(&self, call: Call<'_>, class: Class) -> Result<()> {
-        let Some(bytes) = contract::patch_bytes(call).filter(|&bytes| bytes > 0) else {
+    fn check_patch_bytes(&self, call: &Facts<'_>) -> Result<()> {
+        let Some(bytes) = call.patch_bytes().filter(|&bytes| bytes > 0) else {
             return Ok(());
         };
         check_size(bytes, self.target)?;
         let minimum = capacity::minimum(self.target);
         let one_call = self.target.call_bytes();
-        if class == Class::Patchable && bytes < minimum.into() {
+        if call.class == Class::Patchable && bytes < minimum.into() {
             refuse!(
                 InvalidSite,
                 "it reserves {bytes} bytes, but the runtime needs {minimum} to make its call; \
                  reserve more"
             );
         }
-        if class != Class::Patchable && bytes != u64::from(one_call) {
+        if call.class != Class::Patchable && bytes != u64::from(one_call) {
             refuse!(
                 InvalidSite,
                 "the compiler sizes guards, polls, invalidation points and runtime calls; remove \
@@ -202,16 +203,19 @@ impl Rules {
         Ok(())
     }
 
-    fn check_state(&self, call: Call<'_>, class: Class) -> Result<()> {
-        let only_live_values = call.attributes().has(contract::LIVE_VALUES);
-        if only_live_values && matches!(class, Class::Guard | Class::InvalidationPoint) {
+    fn check_state(&self, call: &Facts<'_>) -> Result<()> {
+        let only_live_values = call.has_only_live_values;
+        if only_live_values && matches!(call.class, Class::Guard | Class::InvalidationPoint) {
             refuse!(InvalidSite, "its values are always state; remove \"stackmap-live-values\"");
         }
-        let Some(state) = call.bundle(contract::DEOPT) else { return Ok(()) };
+        if !call.has_deopt_bundle() {
+            return Ok(());
+        }
+        let state = call.bundled();
         check_count(state.len(), "live values")?;
         for ty in state.iter().map(|value| value.ty()) {
             // A statepoint spills what does not fit a register, but a stackmap cannot.
-            if class == Class::InvalidationPoint || table_type(ty).is_none() {
+            if call.class == Class::InvalidationPoint || table_type(ty).is_none() {
                 self.check_fits_register(ty, "record")?;
             }
         }
@@ -239,16 +243,19 @@ impl Rules {
 }
 
 /// LLVM silently ignores these attributes when it cannot parse them.
-fn check_numbers(call: Call<'_>) -> Result<()> {
-    for key in [contract::ID, contract::PATCH_BYTES] {
-        let name = key.name();
-        if let Some(text) = call.attributes().text(key)
-            && contract::number_in(call, key).is_none()
-        {
-            refuse!(InvalidSite, "\"{name}\" is \"{text}\"; write an unsigned decimal number");
+fn check_numbers(call: &Facts<'_>) -> Result<()> {
+    for (key, text) in
+        [(contract::ID, call.id_text), (contract::PATCH_BYTES, call.patch_bytes_text)]
+    {
+        if let Some(text) = text.filter(|text| contract::parse_number(text).is_none()) {
+            refuse!(
+                InvalidSite,
+                "\"{}\" is \"{text}\"; write an unsigned decimal number",
+                key.name()
+            );
         }
     }
-    if contract::site_id(call) == Some(u64::MAX) {
+    if call.id() == Some(u64::MAX) {
         refuse!(InvalidSite, "LLVM uses this ID to mark a broken record; choose another");
     }
     Ok(())
@@ -279,9 +286,9 @@ pub(crate) fn check_count(count: usize, what: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_callee(call: Call<'_>, class: Class) -> Result<()> {
-    let misses = call.called_function().is_some_and(|f| f.attributes().has(contract::MISS));
-    if misses && class != Class::Patchable {
+fn check_callee(call: &Facts<'_>) -> Result<()> {
+    let misses = || call.called_function().is_some_and(|f| f.attributes().has(contract::MISS));
+    if call.class != Class::Patchable && misses() {
         refuse!(
             InvalidSite,
             "`{}` stands for the miss handler, which only a collecting site reaches; add \
@@ -289,16 +296,16 @@ fn check_callee(call: Call<'_>, class: Class) -> Result<()> {
             call.callee().name()
         );
     }
-    if class == Class::Patchable && !call.callee().is_constant() {
+    if call.class == Class::Patchable && !call.callee().is_constant() {
         refuse!(
             InvalidSite,
             "patch bytes replace the call, so an indirect callee would be lost; call a function \
              directly, and pass the pointer as an argument"
         );
     }
-    let is_marker = matches!(class, Class::Poll | Class::InvalidationPoint);
+    let is_marker = matches!(call.class, Class::Poll | Class::InvalidationPoint);
     // Only an interrupt throws from a marker to its own frame.
-    let has_useless_pad = call.destinations().is_some() && class != Class::Poll;
+    let has_useless_pad = call.destinations().is_some() && call.class != Class::Poll;
     if is_marker && (has_useless_pad || call.signature().parts().len() != 1) {
         refuse!(InvalidSite, "write `call void @{}()`", call.callee().name());
     }
@@ -308,7 +315,7 @@ fn check_callee(call: Call<'_>, class: Class) -> Result<()> {
     Ok(())
 }
 
-fn refuse_convention(call: Call<'_>) -> Result<()> {
+fn refuse_convention(call: &Facts<'_>) -> Result<()> {
     refuse!(
         UnsupportedFrame,
         "the runtime does not know {} at this kind of site; use ccc, fastcc, coldcc, \
@@ -317,9 +324,9 @@ fn refuse_convention(call: Call<'_>) -> Result<()> {
     )
 }
 
-fn has_usable_convention(call: Call<'_>, class: Class, target: Target) -> bool {
+fn has_usable_convention(call: &Facts<'_>, target: Target) -> bool {
     let convention = call.convention();
-    match class {
+    match call.class {
         // The compiler chooses theirs.
         Class::Guard | Class::Poll | Class::InvalidationPoint => true,
         Class::Ordinary => conventions::can_collect(convention, target),
@@ -330,13 +337,12 @@ fn has_usable_convention(call: Call<'_>, class: Class, target: Target) -> bool {
 }
 
 /// Refuses calls that LLVM cannot turn into a statepoint, or would get wrong.
-pub(crate) fn check_statepoint_can_wrap(call: Call<'_>, target: Target) -> Result<()> {
-    let class = Class::of(call);
-    if !has_usable_convention(call, class, target) {
+pub(crate) fn check_statepoint_can_wrap(call: &Facts<'_>, target: Target) -> Result<()> {
+    if !has_usable_convention(call, target) {
         return refuse_convention(call);
     }
     // Any other kind of site stays what it is, even with the attribute.
-    let can_be_leaf = class == Class::Ordinary && !contract::asks_for_statepoint(call);
+    let can_be_leaf = call.class == Class::Ordinary && !call.asks_for_statepoint();
     let or_leaf = if can_be_leaf {
         ", or mark the call \"gc-leaf-function\" if it never collects"
     } else {
@@ -346,28 +352,28 @@ pub(crate) fn check_statepoint_can_wrap(call: Call<'_>, target: Target) -> Resul
     if call.is_must_tail() {
         refuse!(UnsupportedFrame, "a statepoint cannot be `musttail`; use a plain call{or_leaf}");
     }
-    if contract::returns_twice(call) {
+    if contract::returns_twice(call.call) {
         refuse!(
             UnsupportedFrame,
             "a statepoint cannot return twice; avoid `{}`{or_leaf}",
             callee()
         );
     }
-    if let Some((tag, _)) = call.bundles().iter().find(|(tag, _)| tag != contract::DEOPT) {
+    if let Some(tag) = &call.other_tag {
         refuse!(InvalidSite, "a \"{tag}\" bundle is not supported; remove it{or_leaf}");
     }
-    let arguments = call.arguments();
-    check_count(arguments.len(), "arguments")?;
-    if class == Class::Guard {
+    check_count(call.argument_count(), "arguments")?;
+    if call.class == Class::Guard {
         return Ok(());
     }
+    let arguments = call.arguments();
     if (0..arguments.len()).any(|i| call.attributes().of_parameter(i).has(Key::Known("swifterror")))
     {
         refuse!(UnsupportedFrame, "a statepoint cannot pass `swifterror`; pass a pointer{or_leaf}");
     }
     let mut types = arguments.iter().map(|argument| argument.ty()).chain([call.ty()]);
     let hides_references = |ty: &Type<'_>| is_aggregate(*ty) && holds_references(*ty);
-    if let Some(ty) = types.find(hides_references).filter(|_| class != Class::Ordinary) {
+    if let Some(ty) = types.find(hides_references).filter(|_| call.class != Class::Ordinary) {
         refuse!(
             UntrackedReference,
             "the runtime cannot find a reference inside `{ty}`; pass each by itself, and return \

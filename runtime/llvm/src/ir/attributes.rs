@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Type, Value, borrow_bytes};
 
 /// Names an attribute.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Key {
     /// One that LLVM defines, such as `noinline`.
     Known(&'static str),
@@ -46,6 +46,18 @@ fn kind_named(name: &str) -> u32 {
     let kind = unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) };
     assert_ne!(kind, 0, "LLVM has no attribute `{name}`");
     kind
+}
+
+/// # Safety
+/// It is a string attribute, and its context lives for `'m`.
+unsafe fn text_of<'m>(attribute: LLVMAttributeRef) -> &'m str {
+    let mut length = 0;
+    // SAFETY: the caller's promise. The text lives as long as the context.
+    let bytes = unsafe {
+        let start = LLVMGetStringAttributeValue(attribute, &mut length);
+        borrow_bytes(start, length as usize)
+    };
+    str::from_utf8(bytes).unwrap_or("\u{fffd}")
 }
 
 impl<'m> Attributes<'m> {
@@ -99,9 +111,11 @@ impl<'m> Attributes<'m> {
     fn all(self) -> SmallVec<[LLVMAttributeRef; 8]> {
         let read =
             if self.of_function { LLVMGetAttributesAtIndex } else { LLVMGetCallSiteAttributes };
-        let mut all = smallvec![std::ptr::null_mut(); self.count()];
-        // SAFETY: the accessor suits the owner, and the buffer has room for the count LLVM gave.
-        unsafe { read(self.owner.0, self.index, all.as_mut_ptr()) };
+        let mut all: SmallVec<_> = smallvec![std::ptr::null_mut(); self.count()];
+        if !all.is_empty() {
+            // SAFETY: the accessor suits the owner, and the buffer has room for the count LLVM gave.
+            unsafe { read(self.owner.0, self.index, all.as_mut_ptr()) };
+        }
         all
     }
 
@@ -111,25 +125,23 @@ impl<'m> Attributes<'m> {
         unsafe { add(self.owner.0, self.index, attribute) }
     }
 
-    /// The first of `keys` that it has. With many keys, this is quicker than asking for each.
-    pub(crate) fn any_of(self, keys: &Keys) -> Option<Key> {
-        self.among(keys).next()
-    }
-
-    /// Those of `keys` that it has.
-    pub(crate) fn among(self, keys: &Keys) -> impl Iterator<Item = Key> {
+    /// Those of `keys` that it has, each with its value if it is a quoted one. With several keys,
+    /// this is quicker than asking for each.
+    pub(crate) fn among(self, keys: &Keys) -> impl Iterator<Item = (Key, Option<&'m str>)> {
         self.all().into_iter().filter_map(|attribute| {
             let mut length = 0;
-            // SAFETY: the attribute is live, and is asked only for the kind of name that it has.
+            // SAFETY: the attribute is live, and is asked only for what one of its kind has.
             unsafe {
                 if LLVMIsStringAttribute(attribute) == 0 {
                     let kind = LLVMGetEnumAttributeKind(attribute);
-                    return keys.0.iter().find(|key| key.1 == kind).map(|key| key.0);
+                    return keys.0.iter().find(|key| key.1 == kind).map(|key| (key.0, None));
                 }
                 let start = LLVMGetStringAttributeKind(attribute, &mut length);
                 let name = borrow_bytes(start, length as usize);
                 let mut keys = keys.0.iter().map(|key| key.0);
-                keys.find(|key| matches!(key, Key::Text(text) if text.as_bytes() == name))
+                let key =
+                    keys.find(|key| matches!(key, Key::Text(text) if text.as_bytes() == name))?;
+                Some((key, Some(text_of(attribute))))
             }
         })
     }
@@ -154,13 +166,8 @@ impl<'m> Attributes<'m> {
     /// The value of a quoted attribute.
     pub(crate) fn text(self, key: Key) -> Option<&'m str> {
         let attribute = self.find(key).filter(|_| matches!(key, Key::Text(_)))?;
-        let mut length = 0;
-        // SAFETY: this is a string attribute, whose text lives as long as the context.
-        let bytes = unsafe {
-            let start = LLVMGetStringAttributeValue(attribute, &mut length);
-            borrow_bytes(start, length as usize)
-        };
-        Some(str::from_utf8(bytes).unwrap_or("\u{fffd}"))
+        // SAFETY: this is a string attribute of a live owner.
+        Some(unsafe { text_of(attribute) })
     }
 
     /// The type in an attribute such as `byval`.

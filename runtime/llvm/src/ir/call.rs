@@ -1,6 +1,6 @@
 //! Calls and invokes.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use inkwell::llvm_sys::LLVMTailCallKind;
 use inkwell::llvm_sys::core::*;
@@ -98,23 +98,41 @@ impl<'m> Call<'m> {
         })
     }
 
-    pub(crate) fn bundles(self) -> Vec<Bundle<'m>> {
+    /// Lends `read` each bundle's tag, and its place among the operands.
+    pub(crate) fn for_each_bundle(self, mut read: impl FnMut(&[u8], Range<usize>)) {
+        let mut start = self.argument_count();
         // SAFETY: every index is below the count that LLVM gave, and each copy of a bundle is
-        // read in full before it is freed.
+        // read before it is freed.
         unsafe {
-            let read = |index| {
+            for index in 0..LLVMGetNumOperandBundles(self.raw()) {
                 let bundle = LLVMGetOperandBundleAtIndex(self.raw(), index);
                 let mut length = 0;
                 let tag = borrow_bytes(LLVMGetOperandBundleTag(bundle, &mut length), length);
-                let tag = String::from_utf8_lossy(tag).into_owned();
-                let values = (0..LLVMGetNumOperandBundleArgs(bundle))
-                    .map(|index| Value::new(LLVMGetOperandBundleArgAtIndex(bundle, index)))
-                    .collect();
+                let end = start + LLVMGetNumOperandBundleArgs(bundle) as usize;
+                read(tag, std::mem::replace(&mut start, end)..end);
                 LLVMDisposeOperandBundle(bundle);
-                (tag, values)
-            };
-            (0..LLVMGetNumOperandBundles(self.raw())).map(read).collect()
+            }
         }
+    }
+
+    /// Which of the call's operands are a bundle's values.
+    fn bundle_range(self, tag: &str) -> Option<Range<usize>> {
+        let mut found = None;
+        self.for_each_bundle(|other, operands| {
+            if other == tag.as_bytes() {
+                found.get_or_insert(operands);
+            }
+        });
+        found
+    }
+
+    pub(crate) fn bundles(self) -> Vec<Bundle<'m>> {
+        let mut bundles = Vec::new();
+        self.for_each_bundle(|tag, operands| {
+            let values = operands.map(|index| self.operand(index)).collect();
+            bundles.push((String::from_utf8_lossy(tag).into_owned(), values));
+        });
+        bundles
     }
 
     pub(crate) fn has_bundles(self) -> bool {
@@ -122,20 +140,18 @@ impl<'m> Call<'m> {
         unsafe { LLVMGetNumOperandBundles(self.raw()) != 0 }
     }
 
+    pub(crate) fn has_bundle(self, tag: &str) -> bool {
+        self.bundle_range(tag).is_some()
+    }
+
     pub(crate) fn bundle(self, tag: &str) -> Option<Vec<Value<'m>>> {
-        self.bundles().into_iter().find(|bundle| bundle.0 == tag).map(|bundle| bundle.1)
+        Some(self.bundle_range(tag)?.map(|index| self.operand(index)).collect())
     }
 
     /// The values of a bundle, each with its index among all the call's operands.
     pub(crate) fn bundle_operands(self, tag: &str) -> Vec<(usize, Value<'m>)> {
-        let mut start = self.arguments().len();
-        for (other, values) in self.bundles() {
-            if other == tag {
-                return (start..).zip(values).collect();
-            }
-            start += values.len();
-        }
-        Vec::new()
+        let operands = self.bundle_range(tag).unwrap_or_default();
+        operands.map(|index| (index, self.operand(index))).collect()
     }
 
     /// Copies the debug location and all other metadata.

@@ -166,6 +166,11 @@ impl<'m> Function<'m> {
         }
     }
 
+    pub(crate) fn has_collector(self) -> bool {
+        // SAFETY: the function is live.
+        !unsafe { LLVMGetGC(self.raw()) }.is_null()
+    }
+
     pub(crate) fn set_collector(self, name: &CStr) {
         // SAFETY: the function is live, and LLVM copies the name.
         unsafe { LLVMSetGC(self.raw(), name.as_ptr()) }

@@ -1,19 +1,22 @@
 //! A borrowed module: its symbols, and the types and constants of its context.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_char};
 use std::marker::PhantomData;
 
 use inkwell::llvm_sys::LLVMInlineAsmDialect;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use smallvec::SmallVec;
 
 use super::{Function, Global, Shape, Type, Value, linked};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Module<'m>(pub(super) LLVMModuleRef, PhantomData<&'m ()>);
 
-fn symbol(name: &str) -> CString {
-    CString::new(name).expect("this crate's own symbol names have no NUL")
+/// A C string. Most need no allocation.
+fn symbol(name: &str) -> SmallVec<[c_char; 32]> {
+    assert!(!name.contains('\0'), "this crate's own symbol names have no NUL");
+    name.bytes().chain([0]).map(|byte| byte as c_char).collect()
 }
 
 /// inkwell's parser leaks its input with LLVM 22.

@@ -88,9 +88,9 @@ impl<'m> Value<'m> {
 
     /// The value of an integer constant of at most 64 bits, zero-extended.
     pub(crate) fn as_integer(self) -> Option<u64> {
-        let fits = matches!(self.ty().shape(), super::Shape::Integer(..=64));
+        let fits = || matches!(self.ty().shape(), super::Shape::Integer(..=64));
         // SAFETY: read only from an integer constant that fits.
-        (fits && self.is(LLVMIsAConstantInt)).then(|| unsafe { LLVMConstIntGetZExtValue(self.0) })
+        (self.is(LLVMIsAConstantInt) && fits()).then(|| unsafe { LLVMConstIntGetZExtValue(self.0) })
     }
 
     /// The address in a constant `inttoptr`.

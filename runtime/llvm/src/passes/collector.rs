@@ -1,8 +1,9 @@
 //! Decides which functions have the collector, and which of their calls will be statepoints.
 
 use crate::Target;
+use crate::check::Facts;
 use crate::check::site::check_statepoint_can_wrap;
-use crate::contract::{self, Class, asks_for_statepoint, frames, private};
+use crate::contract::{self, Class, frames, private};
 use crate::ir::{Attributes, Call, Key, Linkage, Module};
 
 /// Gives the collector to each function with a site that needs it.
@@ -14,13 +15,14 @@ pub(crate) fn imply(module: Module<'_>, target: Target) {
         }
         // The front end expects no records for these calls, so `printf` and the like stay legal
         // when the function gains the collector, here or by inlining.
-        for &call in &calls {
-            let is_plain = Class::of(call) == Class::Ordinary && !asks_for_statepoint(call);
+        let calls: Vec<_> = calls.into_iter().map(Facts::of).collect();
+        for call in &calls {
+            let is_plain = call.class == Class::Ordinary && !call.asks_for_statepoint();
             if is_plain && check_statepoint_can_wrap(call, target).is_err() {
                 call.attributes().add(contract::LEAF);
             }
         }
-        if calls.iter().any(|&call| asks_for_statepoint(call)) {
+        if calls.iter().any(Facts::asks_for_statepoint) {
             function.set_collector(contract::COLLECTOR);
         }
     }

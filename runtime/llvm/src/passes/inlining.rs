@@ -33,7 +33,7 @@ impl Carries {
             Self::Frames
         } else if contract::has_state(call) {
             Self::UnframedState
-        } else if call.bundle(contract::DEOPT).is_some() {
+        } else if call.has_bundle(contract::DEOPT) {
             Self::LiveValues
         } else {
             Self::Nothing

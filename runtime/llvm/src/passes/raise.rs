@@ -111,7 +111,7 @@ fn replace_with_call<'m>(draft: &'m Draft<'_>, statepoint: Call<'m>) -> Result<C
     attributes.add(Key::Known("noinline"));
     attributes.remove(contract::LEAF);
     let flags = statepoint.operand(FLAGS).as_integer().unwrap_or_default();
-    if flags & TRANSITION_FLAG != 0 || statepoint.bundle(contract::TRANSITION).is_some() {
+    if flags & TRANSITION_FLAG != 0 || statepoint.has_bundle(contract::TRANSITION) {
         spelling::mark_transition(call);
     }
     Ok(call)

@@ -52,12 +52,12 @@ fn constant_address(pointer: Value<'_>) -> Option<Value<'_>> {
 }
 
 fn drop_bundles<'m>(draft: &'m Draft<'_>, mut call: Call<'m>) -> Call<'m> {
-    if call.bundle(contract::TRANSITION).is_some() {
+    if call.has_bundle(contract::TRANSITION) {
         call = draft.remove_bundle(call, contract::TRANSITION);
         mark_transition(call);
     }
     // Its library function never collects here, so nothing could read the state.
-    if is_atomic_copy(call) && call.bundle(contract::DEOPT).is_some() {
+    if is_atomic_copy(call) && call.has_bundle(contract::DEOPT) {
         call = draft.remove_bundle(call, contract::DEOPT);
         call.attributes().remove(contract::ID);
     }

@@ -76,7 +76,7 @@ impl Arguments {
             |part: &Scalar| part.bits == first.bits && part.is_float() == first.is_float();
         let stays_whole = self.registers.target == Target::Aarch64
             && is_array
-            && (first.bits == 64 || first.is_float())
+            && (first.bits > 32 || first.is_float())
             && parts.iter().all(is_alike);
         if !stays_whole || parts.len() <= self.registers_left(first.kind) {
             return parts.iter().map(|part| self.scalar(part.kind)).collect();
@@ -84,7 +84,7 @@ impl Arguments {
         while self.registers_left(first.kind) > 0 {
             self.scalar(first.kind)?;
         }
-        let size = first.bits / 8;
+        let size = first.width().bits() / 8;
         let start = self.bytes(parts.len() as u64 * u64::from(size), 8)?;
         Ok((0..parts.len() as u32).map(|index| Home::Stack(start + index * size)).collect())
     }

@@ -33,11 +33,11 @@ pub(super) enum Interior {
     Escapes,
 }
 
-/// `rooted` are the references that are stored in the rooted area.
-pub(super) fn split(function: &mut Function, rooted: &FxHashSet<Var>) -> Result<Interior> {
+/// `stored` are the variables that are stored in allocas.
+pub(super) fn split(function: &mut Function, stored: &FxHashSet<Var>) -> Result<Interior> {
     let Some(derivations) = derivations(function) else { return Ok(Interior::Stays) };
     let found = Found { function, derivations: &derivations };
-    if rooted.iter().any(|var| derivations[var.index()] >= Derivation::Tagged) {
+    if stored.iter().any(|var| derivations[var.index()] >= Derivation::Tagged) {
         decline!("a derived pointer in an `alloca`");
     }
     let interior = found.check_uses()?;
@@ -275,7 +275,7 @@ impl<'a> Splitter<'a> {
             _ => {
                 let mut joined: Vec<_> = inputs.iter().map(|&port| self.joined(port)).collect();
                 if let Op::Call(call) = op {
-                    self.record_bases(call as usize, inputs, &mut joined)?;
+                    self.record_bases(call as usize, inputs, &mut joined);
                 }
                 self.function.push(op, &joined, outputs);
             }
@@ -284,21 +284,17 @@ impl<'a> Splitter<'a> {
     }
 
     /// A handler may read a derived value after it has collected, so the record has to pair it.
-    fn record_bases(&mut self, call: usize, inputs: &[Port], joined: &mut Vec<Port>) -> Result<()> {
+    fn record_bases(&mut self, call: usize, inputs: &[Port], joined: &mut Vec<Port>) {
         if self.function.calls[call].effect != Effect::Collects {
-            return Ok(());
+            return;
         }
         let values = &inputs[self.function.calls[call].argument_count..];
         for (position, value) in values.iter().enumerate() {
             let Some([base, _]) = self.split_of(value.operand) else { continue };
-            if self.function.has_call_that(Effect::ReturnsTwice) {
-                decline!("a derived pointer that is recorded in a function that calls `setjmp`");
-            }
             // The base itself may live in the rooted area, where a pair would list it twice.
             let own = self.temporary(Kind::Reference);
             joined.push(Port::new(self.copy(own, base), Need::Memory));
             self.function.calls[call].derived.push(position);
         }
-        Ok(())
     }
 }

@@ -55,13 +55,13 @@ impl Reaches {
     }
 }
 
-/// Gives the references that are stored in the rooted area.
+/// Gives the variables that are stored in allocas.
 pub(super) fn check(function: &Function) -> Result<FxHashSet<Var>> {
-    let mut rooted = FxHashSet::default();
+    let mut stored = FxHashSet::default();
     let has_allocas =
         function.areas.roots > 0 || function.areas.locals > 0 || function.areas.is_dynamic;
     if !function.has_call_that(Effect::Collects) || !has_allocas {
-        return Ok(rooted);
+        return Ok(stored);
     }
     if function.has_mixed_local {
         decline!("an `alloca` that holds references, but is not a fixed array of nothing else");
@@ -82,6 +82,9 @@ pub(super) fn check(function: &Function) -> Result<FxHashSet<Var>> {
             };
         let reach = reaches.of(address);
         hides_address |= reach.is_frame() && reaches.of(value).locals;
+        if reach.is_frame() && !matches!(inst.op, Op::Load(_)) {
+            stored.extend(value.var());
+        }
         if !function.is_reference(value) {
             continue;
         }
@@ -90,7 +93,6 @@ pub(super) fn check(function: &Function) -> Result<FxHashSet<Var>> {
         }
         has_unknown_address |=
             address.var().is_some() && !function.is_reference(address) && !reach.roots;
-        rooted.extend(value.var().filter(|_| reach.roots));
     }
     if hides_address && has_unknown_address {
         decline!("a reference that may go to an `alloca` by way of a pointer in another");
@@ -101,5 +103,5 @@ pub(super) fn check(function: &Function) -> Result<FxHashSet<Var>> {
             decline!("a copy between an `alloca` of references and one of another type");
         }
     }
-    Ok(rooted)
+    Ok(stored)
 }

@@ -56,7 +56,7 @@ fn not_covered(what: std::fmt::Arguments<'_>) -> Error {
 #[derive(Clone, Copy)]
 pub(crate) struct Settings<'a> {
     pub(crate) options: &'a Options,
-    pub(crate) platform: Platform<'a>,
+    pub(crate) platform: Platform,
     /// Only its data layout is used.
     pub(crate) machine: &'a Machine,
 }
@@ -97,9 +97,9 @@ fn compile_checked(module: ir::Module<'_>, settings: Settings<'_>) -> Result<Vec
 }
 
 fn prepare(function: &mut lir::Function) -> Result<Interior> {
-    let stores = locals::check(function)?;
+    let stored = locals::check(function)?;
     prune::prune(function);
-    derived::split(function, &stores)
+    derived::split(function, &stored)
 }
 
 fn generate(

@@ -1,16 +1,19 @@
 //! Removes what nothing needs: dead code of the front end's, and what patterns have left behind.
 
-use super::lir::{Function, Lists, Operand, Var};
+use super::lir::{Function, Inst, Lists, Operand};
 
 pub(super) fn prune(function: &mut Function) {
     let is_needed = needed(function);
-    for index in 0..function.insts.len() {
-        let inst = function.insts[index];
-        let is_unused = |(_, var): (usize, Var)| !is_needed[var.index()];
-        if inst.op.is_pure() && function.vars_at(inst.outputs()).all(is_unused) {
-            function.insts[index].remove();
-        }
+    let mut kept = Vec::with_capacity(function.insts.len());
+    for block in 0..function.blocks.len() {
+        let first = kept.len();
+        let has_use =
+            |inst: &Inst| function.vars_at(inst.outputs()).any(|(_, var)| is_needed[var.index()]);
+        let insts = &function.insts[function.blocks[block].insts.clone()];
+        kept.extend(insts.iter().filter(|inst| !inst.op.is_pure() || has_use(inst)));
+        function.blocks[block].insts = first..kept.len();
     }
+    function.insts = kept;
     for edge in &mut function.edges {
         let mut end = edge.copies.start;
         for index in edge.copies.clone() {

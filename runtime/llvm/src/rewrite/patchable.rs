@@ -3,13 +3,13 @@
 use inkwell::module::Module;
 use inkwell::values::CallSiteValue;
 
-use crate::check::Stage;
 use crate::check::site::{Rules, check_size};
+use crate::check::{Facts, Stage};
 use crate::contract::{self, Class};
 use crate::error::{Result, refuse};
 use crate::ir::{self, Call};
 use crate::pipeline::draft_of;
-use crate::values::Registers;
+use crate::values::{Features, Registers};
 use crate::{Holds, Target};
 
 /// A call or invoke that [`make_patchable`] offers.
@@ -96,6 +96,6 @@ fn convert(
     }
     call.attributes().set_number(contract::ID, id);
     call.attributes().set_number(contract::PATCH_BYTES, size.into());
-    let registers = Registers::of(function, target, "");
-    Rules { target, registers, has_collector: true, stage: Stage::Input }.check(call)
+    let registers = Registers::of(function, target, Features::default());
+    Rules { target, registers, has_collector: true, stage: Stage::Input }.check(&Facts::of(call))
 }

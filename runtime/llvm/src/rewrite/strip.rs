@@ -50,7 +50,7 @@ fn strip<'m>(draft: &'m Draft<'_>, call: Call<'m>) -> Result<()> {
             for key in [contract::ID, contract::PATCH_BYTES, contract::LIVE_VALUES] {
                 call.attributes().remove(key);
             }
-            if call.bundle(contract::DEOPT).is_some() {
+            if call.has_bundle(contract::DEOPT) {
                 draft.remove_bundle(call, contract::DEOPT);
             }
         }

@@ -1,8 +1,5 @@
 //! Writes the table as an ELF note, and puts that into the module.
 
-use std::borrow::Borrow;
-use std::collections::BTreeMap;
-
 use stackmap_parser::sites::{
     NOTE_OWNER, NOTE_TYPE, POLL_WORD, Role, SECTION_NAME, STACK_CHECK, THROW,
 };
@@ -34,15 +31,15 @@ fn needs_version_2(entry: &Entry) -> bool {
 impl Note {
     pub(crate) const ALIGNMENT: usize = 4;
 
-    pub(crate) fn of(table: &BTreeMap<u64, impl Borrow<Entry>>) -> Self {
-        let is_new = table.values().any(|entry| needs_version_2(entry.borrow()));
+    pub(crate) fn of(table: &[(u64, &Entry)]) -> Self {
+        let is_new = table.iter().any(|(_, entry)| needs_version_2(entry));
         let (version, distance_count) = if is_new { (2_u32, 4) } else { (1, 3) };
         let mut entries = Vec::with_capacity(48 * table.len());
-        for (&record_id, entry) in table {
-            encode(record_id, entry.borrow(), &mut entries);
+        for &(record_id, entry) in table {
+            encode(record_id, entry, &mut entries);
         }
         let size = HEADER_START + 4 * distance_count + entries.len();
-        let mut head = Vec::new();
+        let mut head = Vec::with_capacity(size + 32);
         for field in [NOTE_OWNER.len() + 1, size, NOTE_TYPE as usize] {
             head.extend((field as u32).to_le_bytes());
         }
@@ -64,7 +61,8 @@ pub(crate) fn attach(module: Module<'_>, table: &Table, has_records: bool) {
     }
     let poll_word = module.variable(POLL_WORD).map(|_| polls::define_word(module));
 
-    let Note { head, distance_count, entries } = Note::of(&table.entries);
+    let entries: Vec<_> = table.entries.iter().map(|(&id, entry)| (id, entry)).collect();
+    let Note { head, distance_count, entries } = Note::of(&entries);
     let mut pointed_at =
         vec![stack_maps, targets, poll_word, module.variable(private::STACK_LIMIT)];
     pointed_at.truncate(distance_count);

@@ -28,7 +28,7 @@ struct Frame<'m> {
     roots: Vec<Root<'m>>,
 }
 
-pub(crate) fn scan(draft: &Draft<'_>, platform: Platform<'_>) -> Result<Table> {
+pub(crate) fn scan(draft: &Draft<'_>, platform: Platform) -> Result<Table> {
     let module = draft.module();
     let mut table = Table::default();
     let mut sites = Vec::new();

@@ -15,8 +15,8 @@ pub(super) use integers::mask;
 pub(super) use wide::{Parts, Wide};
 
 use super::lir::{
-    Binary, BlockId, Call, Edge, Function, Kind, Need, Op, Operand, Port, Relation, Test, Var,
-    VarInfo, Width,
+    Binary, BlockId, Call, Edge, Effect, Function, Kind, Need, Op, Operand, Port, Relation, Test,
+    Var, VarInfo, Width,
 };
 
 /// A type that fits one register.
@@ -77,12 +77,15 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    /// With room for about this many instructions.
-    pub(super) fn with_capacity(count: usize) -> Self {
+    /// With room for about this many instructions and calls.
+    pub(super) fn with_capacity(count: usize, call_count: usize) -> Self {
         let function = Function {
             vars: Vec::with_capacity(count),
             insts: Vec::with_capacity(count),
-            ports: Vec::with_capacity(3 * count),
+            ports: Vec::with_capacity(2 * count),
+            blocks: Vec::with_capacity(count / 4),
+            edges: Vec::with_capacity(count / 4),
+            calls: Vec::with_capacity(call_count),
             ..Function::default()
         };
         Self { function, makers: Vec::with_capacity(count), ..Self::default() }
@@ -257,15 +260,17 @@ impl Builder {
         Edge { copies: first..self.function.copies.len(), ..Edge::to(target) }
     }
 
-    /// If the call has a landing pad, the builder goes on in a new block.
+    /// If the call has a landing pad or returns twice, the builder goes on in a new block.
     pub(super) fn call(&mut self, call: Call, inputs: &[Port], outputs: &[Port]) {
         let pad = call.pad.as_ref().map(|pad| pad.block);
+        let returns_twice = call.effect == Effect::ReturnsTwice;
         self.function.push(Op::Call(self.function.calls.len() as u32), inputs, outputs);
         self.function.calls.push(call);
         self.quiet_since = self.function.insts.len() as u32;
-        if let Some(pad) = pad {
+        if pad.is_some() || returns_twice {
             let returned = self.new_block();
-            self.end([Edge::to(returned), Edge::to(pad)]);
+            self.function.blocks[returned.index()].follows_setjmp = returns_twice;
+            self.end([returned].into_iter().chain(pad).map(Edge::to));
             self.start(returned);
         }
     }

@@ -51,16 +51,17 @@ impl<'m> Decoder<'_, 'm> {
     }
 
     fn call_of_class(&mut self, call: ir::Call<'m>) -> Result<Flow> {
-        let result = match self.classes[&call] {
+        let site = &self.calls.remove(&call).expect("each is decoded once");
+        let result = match site.class {
             Class::Leaf if call.callee().name_starts_with("llvm.") => self.intrinsic(call)?,
             Class::Leaf if call.is_must_tail() => return self.tail_call(call),
             Class::Leaf => self.leaf_call(call)?,
-            Class::Guard => return self.guard(call),
-            Class::Poll => self.explicit_poll(call)?,
-            Class::Stackmap => self.stackmap(call)?,
-            Class::InvalidationPoint => self.invalidation_point(call)?,
-            Class::Patchpoint => self.patchpoint(call)?,
-            class => self.statepoint(call, class)?,
+            Class::Guard => return self.guard(site),
+            Class::Poll => self.explicit_poll(site)?,
+            Class::Stackmap => self.stackmap(site)?,
+            Class::InvalidationPoint => self.invalidation_point(site)?,
+            Class::Patchpoint => self.patchpoint(site)?,
+            _ => self.statepoint(site)?,
         };
         self.define(call.value(), result);
         Ok(Flow::GoesOn)

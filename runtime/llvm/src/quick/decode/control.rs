@@ -108,18 +108,21 @@ impl<'m> Decoder<'_, 'm> {
             return Ok(());
         };
         let mut no = self.edge(from, other)?;
-        if let Some([yes_weight, no_weight]) = branch.branch_weights() {
-            yes.is_unlikely = yes_weight < no_weight / UNLIKELY_ODDS;
-            no.is_unlikely = no_weight < yes_weight / UNLIKELY_ODDS;
+        let [yes_weight, no_weight] = branch.branch_weights().unwrap_or_default();
+        yes.is_unlikely = yes_weight < no_weight / UNLIKELY_ODDS;
+        no.is_unlikely = no_weight < yes_weight / UNLIKELY_ODDS;
+        let condition = self.operand(branch.operand(0))?;
+        if let Operand::Bits(bit) = condition {
+            let taken = if bit == 0 { no } else { yes };
+            self.build.jump(Edge { is_unlikely: false, ..taken });
+            return Ok(());
         }
-        match self.operand(branch.operand(0))? {
-            Operand::Bits(bit) => {
-                self.build.jump(Edge { is_unlikely: false, ..if bit == 0 { no } else { yes } })
-            }
-            condition => {
-                let condition = self.build.is_true(condition);
-                self.build.branch(condition, yes, no);
-            }
+        // Other things being equal, the first edge's block comes next.
+        let condition = self.build.is_true(condition);
+        if no_weight > yes_weight {
+            self.build.branch(condition.negated(), no, yes);
+        } else {
+            self.build.branch(condition, yes, no);
         }
         Ok(())
     }

@@ -110,7 +110,7 @@ impl<'m> Decoder<'_, 'm> {
                 Ok(&[Scalar { kind: Kind::Reference, bits: 64 }])
             }
             (false, Shape::Struct)
-                if ty.parts().len() == 2 && self.unit.flatten(ty)?.scalars == PAIR =>
+                if ty.parts().len() == 2 && self.unit.flatten(ty)?.scalars[..] == PAIR =>
             {
                 Ok(&PAIR)
             }

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use super::Unit;
 use super::rules::Survey;
 use super::types::as_scalar;
-use crate::contract::Class;
+use crate::check::Facts;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Block, Call, Function, Instruction, Key, Opcode, Value};
 use crate::quick::build::{Builder, Parts};
@@ -26,7 +26,8 @@ pub(super) struct Decoder<'u, 'm> {
     pub(super) build: Builder,
     pub(super) registers: &'static Registers,
     pub(super) has_collector: bool,
-    pub(super) classes: FxHashMap<Call<'m>, Class>,
+    /// Those that are still to be decoded.
+    pub(super) calls: FxHashMap<Call<'m>, Facts<'m>>,
     values: FxHashMap<Value<'m>, Parts>,
     expression_depth: u32,
     /// The allocas that are only loaded and stored, and so are variables.
@@ -60,9 +61,8 @@ pub(super) fn blame(error: Error, instruction: Instruction<'_>) -> Error {
 
 impl<'u, 'm> Decoder<'u, 'm> {
     pub(super) fn new(unit: &'u mut Unit<'m>, source: Function<'m>) -> Result<Self> {
-        let Survey { has_collector, classes } = Survey::of(source, unit.settings.platform)?;
-        let size = source.instructions().count();
-        let mut build = Builder::with_capacity(size + size / 2);
+        let Survey { size, has_collector, calls } = Survey::of(source, unit.settings.platform)?;
+        let mut build = Builder::with_capacity(size + size / 4 + 8, calls.len());
         build.function.symbol = unit.symbol(source.value())?;
         let signing = source.attributes().text(Key::Text("sign-return-address"));
         build.function.signs_return_address = signing.is_some_and(|scope| scope != "none");
@@ -75,7 +75,7 @@ impl<'u, 'm> Decoder<'u, 'm> {
             source,
             build,
             has_collector,
-            classes,
+            calls,
             values: FxHashMap::with_capacity_and_hasher(size + size / 4, Default::default()),
             expression_depth: 0,
             promoted: FxHashMap::default(),
@@ -147,6 +147,9 @@ impl<'u, 'm> Decoder<'u, 'm> {
     pub(super) fn operand(&mut self, value: Value<'m>) -> Result<Operand> {
         if let Some(&[operand]) = self.values.get(&value).map(Parts::as_slice) {
             return Ok(operand);
+        }
+        if let Some(number) = value.as_integer() {
+            return Ok(Operand::Bits(number));
         }
         match self.parts(value)?[..] {
             [operand] => Ok(operand),

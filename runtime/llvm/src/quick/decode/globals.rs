@@ -112,7 +112,7 @@ impl<'m> Unit<'m> {
             (true, false) => Section::Addresses,
             (false, _) => Section::Variables,
         };
-        self.object.define(symbol, section, contents, alignment).map(drop)
+        self.object.define(symbol, section, contents, alignment)
     }
 
     /// Puts a constant at `offset` in the contents of the variable `owner`.

@@ -279,7 +279,7 @@ impl<'m> Decoder<'_, 'm> {
 
     fn can_round(&self) -> bool {
         let platform = self.unit.settings.platform;
-        platform.target == Target::Aarch64 || platform.features.split(',').any(|it| it == "+sse4.1")
+        platform.target == Target::Aarch64 || platform.features.sse4_1
     }
 
     fn of_floats(

@@ -43,12 +43,15 @@ impl<'m> Unit<'m> {
         &mut self,
         sources: impl IntoIterator<Item = Attributes<'m>>,
     ) -> Result<Passing> {
-        let find = |attributes: Attributes<'m>| Some((attributes, attributes.any_of(&KEYS)?));
-        let Some((attributes, key)) = sources.into_iter().find_map(find) else {
+        let find = |attributes: Attributes<'m>| {
+            let mut keys = attributes.among(&KEYS).map(|(key, _)| key);
+            Some((attributes, keys.next()?, keys.next()))
+        };
+        let Some((attributes, key, other)) = sources.into_iter().find_map(find) else {
             return Ok(Passing::Plain);
         };
-        if attributes.among(&KEYS).count() > 1 {
-            decline!("`{}` together with another way of passing a value", key.name());
+        if let Some(other) = other {
+            decline!("`{}` together with `{}`", key.name(), other.name());
         }
         Ok(match (key.name(), attributes.ty(key)) {
             ("signext", _) => Passing::SignExtended,

@@ -3,9 +3,10 @@
 use stackmap_parser::sites::{Role, STACK_CHECK, SiteKind, UNGUARDED_LOOP};
 
 use super::function::Decoder;
+use crate::check::Facts;
 use crate::contract::{self, DEFAULT_ID};
 use crate::error::Result;
-use crate::ir::{Block, Call};
+use crate::ir::Block;
 use crate::passes::{exceptions, polls};
 use crate::quick::build::{Condition, Parts, Scalar};
 use crate::quick::lir::{Binary, Edge, Kind, Need, Op, Operand, Pointer, Relation};
@@ -18,7 +19,7 @@ impl<'m> Decoder<'_, 'm> {
         if !self.has_collector || self.source.attributes().has(contract::LEAF) {
             return Ok(());
         }
-        if options.stack_checks && self.classes.values().any(|class| class.may_reenter()) {
+        if options.stack_checks && self.calls.values().any(|call| call.class.may_reenter()) {
             self.check_stack()?;
         }
         if options.polls {
@@ -81,7 +82,7 @@ impl<'m> Decoder<'_, 'm> {
         }
     }
 
-    pub(super) fn explicit_poll(&mut self, poll: Call<'m>) -> Result<Parts> {
+    pub(super) fn explicit_poll(&mut self, poll: &Facts<'m>) -> Result<Parts> {
         let must_stop = self.must_stop()?;
         self.when(must_stop, |decoder| {
             let mut entry = decoder.entry(poll, SiteKind::Statepoint, Role::Poll);

@@ -7,15 +7,15 @@ use stackmap_parser::sites::{STACK_CHECK, THROW};
 
 use super::globals::MAX_ALIGNMENT;
 use crate::check::site::{Rules, check_statepoint_can_wrap};
-use crate::check::{self, Platform, Stage, references};
-use crate::contract::{self, Class, asks_for_statepoint, private};
+use crate::check::{self, Facts, Platform, Stage, references};
+use crate::contract::{self, Class, private};
 use crate::conventions::{self, Name};
 use crate::error::Result;
-use crate::ir::{Call, Function, Key, Keys, Module};
+use crate::ir::{Call, Function, Key, Keys, Module, Opcode};
 use crate::passes::exceptions;
 use crate::passes::spelling::is_atomic_copy;
 use crate::quick::decline;
-use crate::values::REFERENCE_SPACE;
+use crate::values::{REFERENCE_SPACE, holds_references};
 
 /// The attributes that ask something of a function's code which this tier does not do.
 static DEMANDS: LazyLock<Keys> = LazyLock::new(|| {
@@ -44,6 +44,7 @@ static DEMANDS: LazyLock<Keys> = LazyLock::new(|| {
         "patchable-function-entry",
         "patchable-function-prefix",
         "ptrauth-returns",
+        "sign-return-address-key",
         "split-stack",
         "stackrealign",
         "use-soft-float",
@@ -54,38 +55,72 @@ static DEMANDS: LazyLock<Keys> = LazyLock::new(|| {
 
 /// Declines a module that has something else under one of the compiler's names.
 pub(super) fn check_names(module: Module<'_>) -> Result<()> {
-    let throwing = module.void().function(&[module.pointer_in(REFERENCE_SPACE)]);
     for name in [THROW, contract::PERSONALITY, STACK_CHECK, private::STACK_LIMIT] {
         let is_as_expected = |function: Function<'_>| match name {
-            THROW => function.is_declaration() && function.content_type() == throwing,
-            contract::PERSONALITY => {
-                function.is_declaration() && function.result_type() == module.i32(0).ty()
+            THROW => {
+                function.content_type()
+                    == module.void().function(&[module.pointer_in(REFERENCE_SPACE)])
             }
+            contract::PERSONALITY => function.result_type() == module.i32(0).ty(),
             _ => false,
         };
         let is_data = module.variable(name).is_some() || module.has_alias(name);
-        if is_data || !module.function(name).is_none_or(is_as_expected) {
+        if is_data
+            || !module.function(name).is_none_or(|it| it.is_declaration() && is_as_expected(it))
+        {
             decline!("the module's own `{name}`");
         }
     }
     Ok(())
 }
 
+/// What one pass over a function's instructions finds.
+#[derive(Default)]
+struct Inventory<'m> {
+    calls: Vec<Facts<'m>>,
+    size: usize,
+    /// An `alloca` or `va_arg` gives a reference.
+    has_odd_reference: bool,
+}
+
+impl<'m> Inventory<'m> {
+    fn of(function: Function<'m>) -> Self {
+        let mut found = Self { calls: Vec::with_capacity(16), ..Self::default() };
+        for instruction in function.instructions() {
+            found.size += 1;
+            match instruction.opcode() {
+                Opcode::LLVMCall | Opcode::LLVMInvoke => {
+                    found.calls.extend(instruction.as_call().map(Facts::of))
+                }
+                Opcode::LLVMAlloca | Opcode::LLVMVAArg => {
+                    found.has_odd_reference |= holds_references(instruction.ty())
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+}
+
 /// What the checks have found out about a function.
 pub(super) struct Survey<'m> {
+    pub(super) size: usize,
     pub(super) has_collector: bool,
-    pub(super) classes: FxHashMap<Call<'m>, Class>,
+    pub(super) calls: FxHashMap<Call<'m>, Facts<'m>>,
 }
 
 impl<'m> Survey<'m> {
-    pub(super) fn of(function: Function<'m>, platform: Platform<'_>) -> Result<Self> {
+    pub(super) fn of(function: Function<'m>, platform: Platform) -> Result<Self> {
         let target = platform.target;
         check_demands(function, platform)?;
-        let calls = function.calls();
-        let is_stated = function.collector().is_some() || exceptions::catches(function);
-        let is_throw = |call: Call<'_>| call.callee().is_named(THROW);
-        let has_collector =
-            is_stated || calls.iter().any(|&call| asks_for_statepoint(call) || is_throw(call));
+        check::function::check_collector(function)?;
+        let Inventory { mut calls, size, has_odd_reference } = Inventory::of(function);
+        let throw = function.module().function(THROW).map(|throw| throw.value());
+        for call in calls.iter_mut().filter(|call| Some(call.callee()) == throw) {
+            call.class = Class::Runtime;
+        }
+        let is_stated = function.has_collector() || exceptions::catches(function);
+        let has_collector = is_stated || calls.iter().any(Facts::asks_for_statepoint);
 
         let rules = Rules {
             target,
@@ -93,47 +128,43 @@ impl<'m> Survey<'m> {
             has_collector,
             stage: Stage::Only,
         };
-        let mut classes = FxHashMap::with_capacity_and_hasher(calls.len(), Default::default());
-        for &call in &calls {
-            let mut class = if is_throw(call) { Class::Runtime } else { Class::of(call) };
-            check_spelling(call, class).map_err(|error| super::function::blame(error, *call))?;
+        let mut may_hide_references = false;
+        for call in &mut calls {
+            check_spelling(call).map_err(|error| super::function::blame(error, *call.call))?;
             // A front end that did not ask for the collector expects no record of `printf`.
-            let is_excused = class == Class::Ordinary
+            let cannot_be_recorded =
+                || !call.asks_for_statepoint() && check_statepoint_can_wrap(call, target).is_err();
+            let is_excused = call.class == Class::Ordinary
                 && !is_stated
-                && (!has_collector
-                    || !asks_for_statepoint(call)
-                        && check_statepoint_can_wrap(call, target).is_err());
+                && (!has_collector || cannot_be_recorded());
             let rules = Rules { has_collector: has_collector && !is_excused, ..rules };
-            rules.check(call).map_err(|error| error.at_site(contract::site_id(call)))?;
+            rules.check(call).map_err(|error| error.at_site(call.id()))?;
+            may_hide_references |=
+                call.class == Class::Patchpoint && references::may_collect(call.call);
             if is_excused {
-                class = Class::Leaf;
+                call.class = Class::Leaf;
             }
-            classes.insert(call, class);
         }
-        check::function::check(function, &calls, has_collector, target)?;
-        if has_collector {
+        check::function::check_sites(function, &calls, target)?;
+        if has_collector && has_odd_reference {
             references::check_types(function)?;
         }
-        if classes.values().any(|&class| class == Class::Patchpoint) {
-            references::check_patchpoints(function, &calls, has_collector)?;
+        if may_hide_references {
+            references::check_patchpoints(function, &function.calls(), has_collector)?;
         }
-        Ok(Self { has_collector, classes })
+        let calls = calls.into_iter().map(|facts| (facts.call, facts)).collect();
+        Ok(Self { size, has_collector, calls })
     }
 }
 
-fn check_demands(function: Function<'_>, platform: Platform<'_>) -> Result<()> {
+fn check_demands(function: Function<'_>, platform: Platform) -> Result<()> {
     if !conventions::is_like_c(function.convention(), platform.target) {
         decline!("a function of {}", Name(function.convention()));
     }
-    if let Some(key) = function.attributes().any_of(&DEMANDS) {
-        decline!("the attribute `{}`", key.name());
-    }
-    if function
-        .attributes()
-        .text(Key::Text("sign-return-address-key"))
-        .is_some_and(|key| key != "a_key")
-    {
-        decline!("a return address that is signed with key B");
+    for (key, text) in function.attributes().among(&DEMANDS) {
+        if !matches!((key.name(), text), ("sign-return-address-key", Some("a_key"))) {
+            decline!("the attribute `{}`", key.name());
+        }
     }
     if function.has_data() || !function.section().is_empty() || function.alignment() > MAX_ALIGNMENT
     {
@@ -143,20 +174,24 @@ fn check_demands(function: Function<'_>, platform: Platform<'_>) -> Result<()> {
 }
 
 /// Declines the ways of saying a thing that LLVM's path rewrites before it checks them.
-fn check_spelling(call: Call<'_>, class: Class) -> Result<()> {
+fn check_spelling(call: &Facts<'_>) -> Result<()> {
+    let class = call.class;
     if class == Class::Statepoint {
         decline!("a hand-written statepoint");
     }
-    if call.callee().is_inline_asm() {
-        decline!("inline assembly");
+    if class == Class::Leaf {
+        if call.callee().is_inline_asm() {
+            decline!("inline assembly");
+        }
+        if is_atomic_copy(call.call) {
+            decline!("an element-wise atomic copy");
+        }
+        // Its bundles are only hints.
+        if call.callee().is_named("llvm.assume") {
+            return Ok(());
+        }
     }
-    if is_atomic_copy(call) {
-        decline!("an element-wise atomic copy");
-    }
-    if call.callee().name_starts_with("llvm.assume") {
-        return Ok(());
-    }
-    if let Some((tag, _)) = call.bundles().iter().find(|(tag, _)| tag != contract::DEOPT) {
+    if let Some(tag) = &call.other_tag {
         decline!("a \"{tag}\" bundle");
     }
     let target = match class {

@@ -5,32 +5,27 @@ use stackmap_parser::sites::{Convention, Role, SiteKind, ValueType};
 use super::calls::Ports;
 use super::function::{Decoder, Flow};
 use super::types::scalar;
+use crate::check::Facts;
 use crate::check::references::may_collect;
 use crate::contract::{self, CALLEE, Class, DEFAULT_ID, Operands, frames};
 use crate::conventions;
 use crate::error::Result;
-use crate::ir::{self, Type, Value};
+use crate::ir::{Type, Value};
 use crate::passes::exceptions::catches;
 use crate::quick::build::Parts;
 use crate::quick::decline;
 use crate::quick::lir::{Call, Callee, Effect, Kind, Need, Operand, Port};
 use crate::table::Entry;
-use crate::values::table_type;
+use crate::values::{scalar_type, table_type};
 
 fn result_type(ty: Type<'_>) -> Option<ValueType> {
     (!ty.is_void()).then(|| table_type(ty).unwrap_or(ValueType::Opaque))
 }
 
 impl<'m> Decoder<'_, 'm> {
-    pub(super) fn entry(&self, call: ir::Call<'m>, kind: SiteKind, role: Role) -> Entry {
-        let id = match (kind, role) {
-            (SiteKind::Stackmap | SiteKind::Patchpoint, Role::Plain) => {
-                call.operand(0).as_integer()
-            }
-            _ => contract::number_in(call, contract::ID),
-        };
+    pub(super) fn entry(&self, call: &Facts<'m>, kind: SiteKind, role: Role) -> Entry {
         let catches = self.pad.is_some() && catches(self.source);
-        Entry { catches, ..Entry::new(id.unwrap_or(DEFAULT_ID), kind, role) }
+        Entry { catches, ..Entry::new(call.id().unwrap_or(DEFAULT_ID), kind, role) }
     }
 
     /// Lists values in the entry, and gives a port for each.
@@ -38,9 +33,8 @@ impl<'m> Decoder<'_, 'm> {
         let mut ports = Ports::with_capacity(values.len());
         entry.values.reserve(values.len());
         for &value in values {
-            let ty = value.ty();
-            scalar(ty)?;
-            entry.values.push(table_type(ty).expect("its type was checked"));
+            let Some(ty) = scalar_type(value.ty()) else { decline!("vectors") };
+            entry.values.push(ty);
             let operand = match self.operand(value)? {
                 // A record has no way to name a symbol.
                 address @ Operand::Symbol(..) => self.build.held(address, Kind::Integer),
@@ -54,13 +48,13 @@ impl<'m> Decoder<'_, 'm> {
     /// The same, for a call's `deopt` bundle.
     pub(super) fn record_bundle(
         &mut self,
-        call: ir::Call<'m>,
+        call: &Facts<'m>,
         need: Need,
         entry: &mut Entry,
     ) -> Result<Ports> {
-        let Some(values) = call.bundle(contract::DEOPT) else { return Ok(Ports::new()) };
+        let values = call.bundled();
         let ports = self.record(&values, need, entry)?;
-        entry.has_state = !call.attributes().has(contract::LIVE_VALUES);
+        entry.has_state = call.has_state();
         if entry.has_state && frames::has_header(&values) {
             for start in frames::starts(&values).expect("the headers were checked") {
                 entry.values[start] = ValueType::FrameStart;
@@ -69,7 +63,7 @@ impl<'m> Decoder<'_, 'm> {
         Ok(ports)
     }
 
-    fn convention(&self, call: ir::Call<'m>) -> Convention {
+    fn convention(&self, call: &Facts<'m>) -> Convention {
         // Unwinding restores only the registers that C keeps.
         let is_made_as_c = call.convention() == conventions::COLD || self.pad.is_some();
         match conventions::at_site(call.convention(), self.registers.target) {
@@ -87,10 +81,11 @@ impl<'m> Decoder<'_, 'm> {
     }
 
     /// A call that may collect: to compiled code, to the runtime, or through a collecting site.
-    pub(super) fn statepoint(&mut self, source: ir::Call<'m>, class: Class) -> Result<Parts> {
+    pub(super) fn statepoint(&mut self, source: &Facts<'m>) -> Result<Parts> {
+        let class = source.class;
         let role = if class == Class::Runtime { Role::RuntimeCall } else { Role::Plain };
         let mut entry = self.entry(source, SiteKind::Statepoint, role);
-        let mut passed = self.pass(source, 0..source.argument_count())?;
+        let mut passed = self.pass(source.call, 0..source.argument_count())?;
         let recorded = self.record_bundle(source, Need::Memory, &mut entry)?;
         let target = source.callee();
         match class {
@@ -99,8 +94,7 @@ impl<'m> Decoder<'_, 'm> {
                 entry.name = target.name();
             }
             Class::Patchable => {
-                entry.size =
-                    contract::patch_bytes(source).expect("that is what makes it one") as u32;
+                entry.size = source.patch_bytes().expect("that is what makes it one") as u32;
                 let is_miss =
                     target.as_function().is_some_and(|it| it.attributes().has(contract::MISS));
                 if !(is_miss || target.is_null() || target.is_undefined()) {
@@ -119,14 +113,14 @@ impl<'m> Decoder<'_, 'm> {
             entry.arguments = passed.types.to_vec();
             Callee::Reserved(entry.size)
         } else {
-            self.callee(source, &mut passed.ports)?
+            self.callee(source.call, &mut passed.ports)?
         };
         let call = Call {
             entry: Some(entry),
-            may_stay_in_module: class == Class::Ordinary && Self::may_stay_in_module(source),
+            may_stay_in_module: class == Class::Ordinary && Self::may_stay_in_module(source.call),
             ..Call::new(callee, Effect::Collects)
         };
-        self.finish_call(source, call, passed, &recorded)
+        self.finish_call(source.call, call, passed, &recorded)
     }
 
     /// Adds a statepoint whose one call instruction the runtime writes. It gives no result.
@@ -153,7 +147,7 @@ impl<'m> Decoder<'_, 'm> {
     }
 
     /// The runtime returns in the function's place, so the `ret` that follows is never reached.
-    pub(super) fn guard(&mut self, source: ir::Call<'m>) -> Result<Flow> {
+    pub(super) fn guard(&mut self, source: &Facts<'m>) -> Result<Flow> {
         let mut entry = self.entry(source, SiteKind::Statepoint, Role::Guard);
         let state = self.record_bundle(source, Need::Memory, &mut entry)?;
         self.leave_to_runtime(entry, 0, &state);
@@ -168,24 +162,23 @@ impl<'m> Decoder<'_, 'm> {
         Ok(Parts::new())
     }
 
-    pub(super) fn stackmap(&mut self, source: ir::Call<'m>) -> Result<Parts> {
-        let operands = Operands::of(source, Class::Stackmap).expect("they were checked");
+    pub(super) fn stackmap(&mut self, source: &Facts<'m>) -> Result<Parts> {
+        let operands = Operands::of(source.call, Class::Stackmap).expect("they were checked");
         let mut entry =
             Entry { size: operands.size, ..self.entry(source, SiteKind::Stackmap, Role::Plain) };
         let values = self.record(&operands.live, Need::Anywhere, &mut entry)?;
         self.add_stackmap(entry, &values)
     }
 
-    pub(super) fn invalidation_point(&mut self, source: ir::Call<'m>) -> Result<Parts> {
+    pub(super) fn invalidation_point(&mut self, source: &Facts<'m>) -> Result<Parts> {
         let mut entry = self.entry(source, SiteKind::Stackmap, Role::InvalidationPoint);
         let state = self.record_bundle(source, Need::Anywhere, &mut entry)?;
         entry.size = self.registers.target.call_bytes();
-        entry.has_state = true;
         self.add_stackmap(entry, &state)
     }
 
-    pub(super) fn patchpoint(&mut self, source: ir::Call<'m>) -> Result<Parts> {
-        let operands = Operands::of(source, Class::Patchpoint).expect("they were checked");
+    pub(super) fn patchpoint(&mut self, source: &Facts<'m>) -> Result<Parts> {
+        let operands = Operands::of(source.call, Class::Patchpoint).expect("they were checked");
         let mut entry = self.entry(source, SiteKind::Patchpoint, Role::Plain);
         entry.size = operands.size;
         entry.convention = self.convention(source);
@@ -199,22 +192,24 @@ impl<'m> Decoder<'_, 'm> {
             (Some(target), None) => entry.target = Some(self.target(target)?),
             (None, _) => {}
         }
-        let mut call =
-            Call { forbids_references: may_collect(source), ..Call::new(callee, Effect::Clobbers) };
+        let mut call = Call {
+            forbids_references: may_collect(source.call),
+            ..Call::new(callee, Effect::Clobbers)
+        };
         if entry.convention == Convention::AnyReg {
             call.effect = Effect::Preserves;
             return self.patchpoint_in_any_registers(source, &operands, call, entry);
         }
         let first = operands.first_argument;
-        let passed = self.pass(source, first..first + operands.arguments.len())?;
+        let passed = self.pass(source.call, first..first + operands.arguments.len())?;
         entry.arguments = passed.types.to_vec();
         let values = self.record(&operands.live, Need::Memory, &mut entry)?;
-        self.finish_call(source, Call { entry: Some(entry), ..call }, passed, &values)
+        self.finish_call(source.call, Call { entry: Some(entry), ..call }, passed, &values)
     }
 
     fn patchpoint_in_any_registers(
         &mut self,
-        source: ir::Call<'m>,
+        source: &Facts<'m>,
         operands: &Operands<'m>,
         call: Call,
         mut entry: Entry,

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::Unit;
 use crate::error::Result;
 use crate::ir::{Layout, Shape, Type};
 use crate::quick::build::Scalar;
 use crate::quick::decline;
 use crate::quick::lir::Kind;
-use crate::values::{REFERENCE_SPACE, any_field};
+use crate::values::REFERENCE_SPACE;
 
 /// The most pieces in one value.
 const MAX_PARTS: usize = 1024;
@@ -20,8 +22,8 @@ const FIRST_ODD_SPACE: u32 = 256;
 /// A type's pieces, and where each is in memory.
 #[derive(Default)]
 pub(super) struct Flat {
-    pub(super) scalars: Vec<Scalar>,
-    pub(super) offsets: Vec<u32>,
+    pub(super) scalars: SmallVec<[Scalar; 2]>,
+    pub(super) offsets: SmallVec<[u32; 2]>,
     /// It has an integer of several pieces, which conventions pass in ways of their own.
     pub(super) has_wide_integer: bool,
 }
@@ -82,10 +84,18 @@ impl<'m> Unit<'m> {
         if let Some(&size) = self.sizes.get(&ty) {
             return Ok(size);
         }
-        // LLVM ends the process if it is asked for the size of such a thing.
-        let is_odd =
-            |field: Type<'_>| matches!(field.shape(), Shape::ScalableVector | Shape::Other);
-        let size = if any_field(ty, is_odd) { None } else { self.layout().size_of(ty) };
+        let size = match ty.shape() {
+            // LLVM remembers nothing of arrays, and takes long over deep ones.
+            Shape::Array(element, length) => self.size_of(element)?.checked_mul(length),
+            // It ends the process if it is asked for the size of such a thing.
+            Shape::ScalableVector | Shape::Other => None,
+            _ => {
+                if ty.shape() == Shape::Struct {
+                    ty.members().try_for_each(|field| self.size_of(field).map(drop))?;
+                }
+                self.layout().size_of(ty)
+            }
+        };
         let Some(size) = size else { decline!("the type `{ty}`") };
         self.sizes.insert(ty, size);
         Ok(size)
@@ -99,10 +109,14 @@ impl<'m> Unit<'m> {
     /// The type and offset of a field or element.
     pub(super) fn member(&mut self, ty: Type<'m>, index: u32) -> Result<(Type<'m>, u64)> {
         self.size_of(ty)?;
-        match ty.member(index).zip(self.layout().offset_of(ty, index)) {
-            Some(member) => Ok(member),
-            None => decline!("member {index} of the type `{ty}`"),
-        }
+        let Some(member) = ty.member(index) else { decline!("member {index} of the type `{ty}`") };
+        let offset = match ty.shape() {
+            Shape::Struct => {
+                self.layout().offset_of(ty, index).expect("it has a size and that field")
+            }
+            _ => self.size_of(member)? * u64::from(index),
+        };
+        Ok((member, offset))
     }
 
     pub(super) fn flatten(&mut self, ty: Type<'m>) -> Result<Rc<Flat>> {

@@ -5,15 +5,17 @@ use gimli::write::CallFrameInstruction as Rule;
 use object::elf::RelocationType;
 
 use crate::error::Result;
-use crate::quick::allocate::Label;
+use crate::quick::allocate::{Allocation, Label};
 use crate::quick::decline;
 use crate::quick::frame::{Frame, LINK_BYTES};
-use crate::quick::lir::SymbolId;
+use crate::quick::lir::{Function, SymbolId};
 use crate::quick::object::{Anchor, Contents, Relocation, Symbols};
 use crate::quick::registers::{Reg, Registers};
 
-/// Few functions of this many steps fill a megabyte, and those that do are declined.
-const MAX_STEPS_IN_REACH: usize = 1 << 15;
+/// How far AArch64's conditional branches reach.
+const NEAR_BYTES: usize = 1 << 20;
+/// No step is longer, apart from a site's padding and a jump table.
+const MAX_STEP_BYTES: usize = 64;
 
 /// A field of the last four bytes that is to hold the distance to a label.
 #[derive(Clone, Copy)]
@@ -34,6 +36,13 @@ struct Link {
     reach: Reach,
 }
 
+pub(super) struct Assembled {
+    pub(super) contents: Contents,
+    /// Of the code, without the constants after it.
+    pub(super) length: usize,
+    pub(super) rules: Vec<(u32, Rule)>,
+}
+
 pub(super) struct Assembler<'a> {
     pub(super) frame: &'a Frame,
     pub(super) registers: &'static Registers,
@@ -43,6 +52,8 @@ pub(super) struct Assembler<'a> {
     contents: Contents,
     labels: Vec<Option<u32>>,
     links: Vec<Link>,
+    /// The numbers that go after the code, in order.
+    constants: Vec<(u64, Label)>,
     rules: Vec<(u32, Rule)>,
 }
 
@@ -51,20 +62,28 @@ impl<'a> Assembler<'a> {
         frame: &'a Frame,
         registers: &'static Registers,
         symbols: &'a Symbols,
-        label_count: u32,
-        step_count: usize,
+        function: &Function,
+        allocation: &Allocation,
     ) -> Self {
+        let (label_count, step_count) = (allocation.label_count, allocation.steps.len());
+        let padding =
+            function.calls.iter().filter_map(|call| call.entry.as_ref()).map(|it| it.size as usize);
+        let tables = function.tables.iter().map(|table| 4 * table.len());
+        let most_bytes = MAX_STEP_BYTES * step_count + padding.chain(tables).sum::<usize>();
+        let mut labels = Vec::with_capacity(label_count as usize + 8);
+        labels.resize(label_count as usize, None);
         Self {
             frame,
             registers,
-            is_vast: step_count > MAX_STEPS_IN_REACH,
+            is_vast: most_bytes >= NEAR_BYTES,
             symbols,
             contents: Contents {
                 bytes: Vec::with_capacity(8 * step_count + 64),
                 relocations: Vec::new(),
             },
-            labels: vec![None; label_count as usize],
-            links: Vec::with_capacity(label_count as usize),
+            labels,
+            constants: Vec::new(),
+            links: Vec::with_capacity(2 * label_count as usize),
             rules: Vec::with_capacity(32),
         }
     }
@@ -96,6 +115,19 @@ impl<'a> Assembler<'a> {
     /// Makes the last instruction refer to a label.
     pub(super) fn link(&mut self, label: Label, reach: Reach) {
         self.links.push(Link { end: self.position(), label, reach });
+    }
+
+    /// Makes the last instruction refer to a word that holds this number.
+    pub(super) fn link_constant(&mut self, number: u64) {
+        const MAX_SEARCHED: usize = 16;
+        let mut recent = self.constants.iter().rev().take(MAX_SEARCHED);
+        let label =
+            recent.find(|known| known.0 == number).map(|known| known.1).unwrap_or_else(|| {
+                let label = self.new_label();
+                self.constants.push((number, label));
+                label
+            });
+        self.link(label, Reach::Word);
     }
 
     /// Has the linker fill in the last four bytes.
@@ -166,7 +198,13 @@ impl<'a> Assembler<'a> {
         self.rule(Rule::RestoreState);
     }
 
-    pub(super) fn finish(mut self) -> Result<(Contents, Vec<(u32, Rule)>)> {
+    pub(super) fn finish(mut self) -> Result<Assembled> {
+        let length = self.position();
+        for (number, label) in std::mem::take(&mut self.constants) {
+            self.align(8, 0xcc);
+            self.place(label);
+            self.push_u64(number);
+        }
         for Link { end, label, reach } in self.links {
             let target = i64::from(self.labels[label.0 as usize].expect("every label has a place"));
             let distance = target - i64::from(end);
@@ -184,9 +222,8 @@ impl<'a> Assembler<'a> {
             bytes.iter_mut().zip(field.to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
         }
         // A rule after the last instruction would say nothing.
-        let length = self.contents.bytes.len() as u32;
         self.rules.pop_if(|rule| rule.0 == length);
-        Ok((self.contents, self.rules))
+        Ok(Assembled { contents: self.contents, length: length as usize, rules: self.rules })
     }
 }
 

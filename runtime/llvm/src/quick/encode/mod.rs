@@ -9,14 +9,14 @@ mod machine;
 mod records;
 mod x86_64;
 
-use assembler::Assembler;
+use assembler::{Assembled, Assembler};
 use machine::{Comparison, Machine, Memory, Source};
 
 use super::allocate::{Allocation, Move, Place, Step};
 use super::decline;
 use super::frame::Frame;
 use super::lir::{Access, Area, Binary, Function, Inst, Op, Operand, Test, Width};
-use super::object::{Catch, Object, Section, Unwinding};
+use super::object::{Catch, Definition, Object, Section, Unwinding};
 use super::registers::{Reg, Registers};
 use crate::Target;
 use crate::error::Result;
@@ -68,13 +68,7 @@ pub(super) fn encode(
     object: &mut Object,
 ) -> Result<()> {
     let frame = Frame::new(&function, allocation, registers)?;
-    let assembler = Assembler::new(
-        &frame,
-        registers,
-        &object.symbols,
-        allocation.label_count,
-        allocation.steps.len(),
-    );
+    let assembler = Assembler::new(&frame, registers, &object.symbols, &function, allocation);
     let (assembler, sites) = match registers.target {
         Target::X86_64 => {
             let (machine, sites) = Encoder::run(x86_64::X86_64(assembler), &function, allocation)?;
@@ -93,9 +87,12 @@ pub(super) fn encode(
             catches.push(Catch { call: site.bytes.clone(), pad: position, actions: pad.actions });
         }
     }
-    let (code, rules) = assembler.finish()?;
-    let length = code.bytes.len();
-    let start = object.define(function.symbol, Section::Text, code, function.alignment)?;
+    let Assembled { contents, length, rules } = assembler.finish()?;
+    let start = object.append(Section::Text, contents, function.alignment);
+    object.symbols.define(
+        function.symbol,
+        Definition::In { section: Section::Text, offset: start, size: length },
+    )?;
     object.add_unwinding(
         start..start + length,
         Unwinding { rules, catches },

@@ -31,7 +31,8 @@ pub(super) fn add(
         Place::Constant(Operand::Bits(bits)) => Recorded::Constant(bits),
         Place::Constant(_) => unreachable!("a recorded symbol is put in a variable"),
     };
-    let mut locations = Vec::new();
+    object.stack_maps.reserve(function.calls.iter().filter(|call| call.entry.is_some()).count());
+    let mut locations = Vec::with_capacity(32);
     for site in sites {
         let call = &mut function.calls[site.call as usize];
         let Some(mut entry) = call.entry.take() else { continue };

@@ -162,6 +162,8 @@ pub(super) struct Block {
     pub(super) insts: Range<usize>,
     pub(super) edges: Range<usize>,
     pub(super) is_cold: bool,
+    /// A call that returns twice comes just before it.
+    pub(super) follows_setjmp: bool,
 }
 
 #[derive(Clone, Debug)]

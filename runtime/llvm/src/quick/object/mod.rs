@@ -140,11 +140,10 @@ impl Object {
         section: Section,
         piece: Contents,
         alignment: u32,
-    ) -> Result<usize> {
+    ) -> Result<()> {
         let size = piece.bytes.len();
         let offset = self.append(section, piece, alignment);
-        self.symbols.define(symbol, Definition::In { section, offset, size })?;
-        Ok(offset)
+        self.symbols.define(symbol, Definition::In { section, offset, size })
     }
 
     pub(super) fn define_zeros(
@@ -242,6 +241,6 @@ impl Object {
     pub(super) fn write(mut self) -> Result<Vec<u8>> {
         self.add_site_tables()?;
         self.add_unwind_table()?;
-        self.write_file()
+        Ok(self.write_file())
     }
 }

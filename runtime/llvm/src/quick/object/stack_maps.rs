@@ -39,6 +39,13 @@ pub(in crate::quick) struct StackMaps {
 }
 
 impl StackMaps {
+    pub(in crate::quick) fn reserve(&mut self, record_count: usize) {
+        const USUAL_BYTES: usize = 160;
+        self.starts.reserve(record_count);
+        self.entries.reserve(record_count);
+        self.records.reserve(record_count * USUAL_BYTES);
+    }
+
     /// `offset` is from the start of the function. There are under 65,536 locations.
     pub(in crate::quick) fn add_record(
         &mut self,
@@ -97,6 +104,9 @@ impl StackMaps {
 
     pub(super) fn finish(mut self, record_ids: &[u64], target: Target) -> Contents {
         let mut table = Contents::default();
+        table.bytes.reserve(
+            16 + 24 * self.functions.len() + 8 * self.constants.len() + self.records.len(),
+        );
         table.bytes.extend(VERSION.to_le_bytes());
         for count in [self.functions.len(), self.constants.len(), self.starts.len()] {
             table.bytes.extend((count as u32).to_le_bytes());

@@ -10,10 +10,9 @@ use gimli::{
     DW_EH_PE_indirect, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, Encoding, Format, LittleEndian,
 };
 
-use super::file::unwritable;
 use super::{Anchor, Catch, Contents, Field, Object, Relocation, Section};
 use crate::Target;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::quick::lir::Personality;
 
 pub(super) const DISTANCE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
@@ -110,7 +109,12 @@ impl Object {
         }
         let mut table =
             EhFrame(Writer { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
-        self.unwind.write_eh_frame(&mut table).map_err(unwritable)?;
+        if let Err(cause) = self.unwind.write_eh_frame(&mut table) {
+            refuse!(
+                CodeGeneration,
+                "no unwind table can be written ({cause}); please report this with the IR"
+            );
+        }
         let Writer { bytes, relocations } = table.0;
         let kind = Field::Distance32.kind(self.target);
         let convert = |gimli::write::Relocation { offset, target, addend, .. }| {

@@ -31,10 +31,10 @@ impl X86_64<'_> {
         left: Reg,
         right: Source,
     ) -> bool {
-        let small = match right {
-            Source::Number(number) if width == Width::W32 => Some(number as i32),
-            Source::Number(number) => i32::try_from(number as i64).ok(),
-            Source::Register(_) => None,
+        let small = match Immediate::of(width, right) {
+            Immediate::Byte(byte) => Some(byte.into()),
+            Immediate::Word(word) => Some(word),
+            _ => None,
         };
         match (op, right, small) {
             (Binary::And, Source::Number(0xff), _) => emit!(self; movzx Rd(to), Rb(left)),
@@ -46,8 +46,7 @@ impl X86_64<'_> {
             (Binary::Add, _, Some(term)) if to != left => {
                 sized!(self, width; lea [to], [Rq(left) + term])
             }
-            (Binary::Add, ..) if to != left => {
-                let right = self.in_register(right);
+            (Binary::Add, Source::Register(right), _) if to != left => {
                 sized!(self, width; lea [to], [Rq(left) + Rq(right) * 1]);
             }
             _ => return false,

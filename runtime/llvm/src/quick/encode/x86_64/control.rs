@@ -63,10 +63,13 @@ impl X86_64<'_> {
         right: Source,
     ) -> Condition {
         match (relation, right) {
-            (Relation::NoCommonBits, _) => match self.immediate(width, right) {
+            (Relation::NoCommonBits, _) => match Immediate::of(width, right) {
                 Immediate::Byte(mask) => sized!(self, width; test [left], DWORD mask.into()),
                 Immediate::Word(mask) => sized!(self, width; test [left], DWORD mask),
-                Immediate::None(mask) => sized!(self, width; test [left, mask]),
+                Immediate::Wide(_) | Immediate::None(_) => {
+                    let mask = self.in_register(right);
+                    sized!(self, width; test [left, mask]);
+                }
             },
             (Relation::SumOverflows, _) => {
                 self.copy_register(SCRATCH, left);

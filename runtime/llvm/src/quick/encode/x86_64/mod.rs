@@ -32,10 +32,14 @@ macro_rules! float {
 /// Assembles an instruction that takes a register and then a [`Source`].
 macro_rules! with_source {
     ($machine:ident, $width:expr; $op:ident $left:expr, $right:expr) => {
-        match $machine.immediate($width, $right) {
+        match Immediate::of($width, $right) {
             Immediate::Byte(byte) => sized!($machine, $width; $op [$left], BYTE byte.into()),
             Immediate::Word(word) => sized!($machine, $width; $op [$left], DWORD word),
             Immediate::None(right) => sized!($machine, $width; $op [$left, right]),
+            Immediate::Wide(number) => {
+                emit!($machine; $op Rq($left), [rip + 0]);
+                $machine.0.link_constant(number);
+            }
         }
     };
 }
@@ -66,24 +70,27 @@ impl<'a> Machine<'a> for X86_64<'a> {
 enum Immediate {
     Byte(i8),
     Word(i32),
+    /// No instruction can hold it.
+    Wide(u64),
     None(Reg),
 }
 
-impl X86_64<'_> {
-    /// A number that no instruction can hold goes to the scratch register.
-    fn immediate(&mut self, width: Width, source: Source) -> Immediate {
+impl Immediate {
+    fn of(width: Width, source: Source) -> Self {
         let number = match (source, width) {
-            (Source::Register(register), _) => return Immediate::None(register),
+            (Source::Register(register), _) => return Self::None(register),
             (Source::Number(number), Width::W32) => i64::from(number as i32),
             (Source::Number(number), Width::W64) => number as i64,
         };
         match (i8::try_from(number), i32::try_from(number)) {
-            (Ok(byte), _) => Immediate::Byte(byte),
-            (_, Ok(word)) => Immediate::Word(word),
-            _ => Immediate::None(self.in_register(source)),
+            (Ok(byte), _) => Self::Byte(byte),
+            (_, Ok(word)) => Self::Word(word),
+            _ => Self::Wide(number as u64),
         }
     }
+}
 
+impl X86_64<'_> {
     fn in_register(&mut self, source: Source) -> Reg {
         match source {
             Source::Register(register) => register,

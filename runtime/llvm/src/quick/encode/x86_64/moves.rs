@@ -76,6 +76,10 @@ impl X86_64<'_> {
     fn set_constant(&mut self, to: Reg, constant: Operand) {
         match constant {
             Operand::ZERO if to.is_float() => emit!(self; xorps Rx(to), Rx(to)),
+            Operand::Bits(number) if to.is_float() => {
+                emit!(self; movsd Rx(to), QWORD [rip + 0]);
+                self.0.link_constant(number);
+            }
             _ if to.is_float() => {
                 self.set_constant(SCRATCH, constant);
                 self.copy_register(to, SCRATCH);

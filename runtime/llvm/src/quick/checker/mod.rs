@@ -4,6 +4,9 @@
 //! value. Every input must be where its instruction looks for it. A collection takes the names of
 //! references from every place that is no root, so a root that was left out shows at its next use.
 
+#[cfg(test)]
+mod tests;
+
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
