@@ -89,8 +89,7 @@ fn every_root_moves_in_every_shape_of_frame() {
 /// Goes through every combination of compiler, level and flags as `batch` counts up.
 fn configuration(batch: u64) -> (Build, Vec<&'static str>) {
     let builds = Build::all();
-    let per_version = if builds[0].is_quick { 1 } else { 2 };
-    let build = builds[batch as usize * per_version % builds.len()];
+    let build = builds[batch as usize * 2 % builds.len()];
     let level = (batch / 2 % 4) as u32;
     // Under emulation, the compiler's own processor is not the one that runs the code.
     let cpu = if cfg!(target_arch = "x86_64") { "--cpu=native" } else { "--cpu=neoverse-n1" };

@@ -26,6 +26,7 @@ mod loader;
 mod memory;
 mod native_functions;
 mod ownership;
+mod quick;
 mod races;
 mod random_cases;
 mod references;

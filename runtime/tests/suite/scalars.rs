@@ -7,8 +7,6 @@ use stackmap_runtime::LoadOptions;
 use crate::support::scalar::Text;
 use crate::support::{Build, Vm, scale};
 
-/// Programs share modules, since starting the compiler costs more than compiling one.
-const BATCH: u64 = 20;
 const INPUTS: [u64; 4] = [0, 1, 0x9e37_79b9_7f4a_7c15, u64::MAX - 77];
 
 /// What each program gives for each input.
@@ -24,20 +22,23 @@ fn results(text: &Text, seeds: Range<u64>, callers: &[u8], callees: &[u8]) -> Ve
 
 #[test]
 fn generated_scalar_programs_agree_with_llvm() {
-    let builds = Build::all();
-    let first_batch = scale("STRESS_FIRST_SEED", 0) / BATCH;
-    for batch in first_batch..first_batch + scale("STRESS_SCALAR_PROGRAMS", 120) / BATCH {
-        let seeds = batch * BATCH..(batch + 1) * BATCH;
+    let (builds, mut faults) = (Build::all(), Vec::new());
+    let (first, count) = (scale("STRESS_FIRST_SEED", 0), scale("STRESS_SCALAR_PROGRAMS", 120));
+    // Programs share modules, since starting the compiler costs more than compiling one.
+    let batch_size = count.div_ceil(4).min(250);
+    for (batch, start) in (first..first + count).step_by(batch_size as usize).enumerate() {
+        let seeds = start..(start + batch_size).min(first + count);
         let mut text = Text::default();
         seeds.clone().for_each(|seed| text.add_program(seed));
-        // The oldest version goes with the first batch.
-        let llvm = builds[builds.len() - 1 - batch as usize % builds.len()].llvm;
-        let build = Build { llvm, level: 0, is_quick: false };
+        let llvm = builds[batch % builds.len()].llvm;
+        // At O0 on AArch64, LLVM takes a `signext` argument to be extended to 64 bits, and it is not.
+        let level = u32::from(cfg!(target_arch = "aarch64"));
+        let build = Build { llvm, level, is_quick: false };
         // With a processor that can round, the tier does not call the C library for that.
         let flags: &[_] =
             if cfg!(target_arch = "x86_64") && batch % 3 == 0 { &["--cpu=native"] } else { &[] };
         let halves = [&text.callers, &text.callees];
-        let [callers, callees] = halves.map(|ir| build.toolkit(ir));
+        let [callers, callees] = halves.map(|ir| build.toolkit_with(ir, &["--passes="]));
         let [quick_callers, quick_callees] = halves.map(|ir| build.quick_only(ir, flags));
 
         let expected = results(&text, seeds.clone(), &callers, &callees);
@@ -50,8 +51,11 @@ fn generated_scalar_programs_agree_with_llvm() {
             println!("seeds {seeds:?} by {build:?}, with quick {quick}");
             let actual = results(&text, seeds.clone(), callers, callees);
             for ((seed, actual), expected) in seeds.clone().zip(actual).zip(&expected) {
-                assert_eq!(&actual, expected, "seed {seed}, with quick {quick}");
+                if actual != *expected {
+                    faults.push(format!("seed {seed}, with quick {quick}"));
+                }
             }
         }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -53,13 +53,17 @@ fn link(linker: &str, mode: &[&str], folder: &Path) -> Vec<u8> {
 
 #[test]
 fn records_describe_their_own_code_in_a_pie_and_a_shared_library() {
-    let formats = [[false, false], [true, true], [true, false]];
-    for (target, are_compact) in TARGETS.into_iter().flat_map(|it| formats.map(|pair| (it, pair))) {
+    // For each object, whether it is compact and whether it is the quick tier's.
+    let [usual, compact, quick, both] =
+        [(false, false), (true, false), (false, true), (true, true)];
+    let pairs =
+        [[usual, usual], [compact, compact], [compact, usual], [quick, usual], [usual, both]];
+    for (target, formats) in TARGETS.into_iter().flat_map(|it| pairs.map(|pair| (it, pair))) {
         let folder = tempfile::tempdir().unwrap();
         // The two copies of `shared` differ, so one's records would be wrong for the other.
         let objects = [("first", Level::O0), ("second", Level::O2)];
-        for ((name, level), is_compact) in objects.into_iter().zip(are_compact) {
-            let options = Options::new(target).level(level).compact(is_compact);
+        for ((name, level), (is_compact, is_quick)) in objects.into_iter().zip(formats) {
+            let options = Options::new(target).level(level).compact(is_compact).quick(is_quick);
             let object = compile(&LIBRARY.replace("NAME", name), options);
             std::fs::write(folder.path().join(format!("{name}.o")), object.0).unwrap();
         }

@@ -10,6 +10,7 @@ mod generated;
 mod hazards;
 mod linking;
 mod optimiser;
+mod quick;
 mod rewrite;
 mod soundness;
 mod support;

@@ -10,7 +10,7 @@ use stackmap_llvm::inkwell::context::Context;
 use stackmap_llvm::inkwell::module::Module;
 use stackmap_llvm::{Compiler, Error, Level, Options, Target, parse_ir};
 use stackmap_parser::file::ObjectFile;
-use stackmap_parser::sites::{Entry, SiteKind, SiteTable};
+use stackmap_parser::sites::{Entry, Role, SiteKind, SiteTable};
 use stackmap_parser::{LocationKind, Record};
 
 pub const TARGETS: [Target; 2] = [Target::X86_64, Target::Aarch64];
@@ -54,7 +54,60 @@ pub fn parse<'ctx>(context: &'ctx Context, ir: &str) -> Module<'ctx> {
 }
 
 pub fn try_compile(ir: &str, options: Options) -> Result<Object, Error> {
-    Compiler::new(options)?.compile(&parse(&Context::create(), ir)).map(Object::checked)
+    let context = Context::create();
+    let (compiler, module) = (Compiler::new(options.clone())?, parse(&context, ir));
+    let outcome = compiler.compile(&module).map(Object::checked);
+    let compile_by_llvm =
+        || Compiler::new(options.clone().verify_roots(false).pipeline(""))?.compile(&module);
+    let quick = compiler.compile_quickly(&module);
+    let quick = quick.map(Object::checked).map_err(|error| error.to_string());
+    assert_tiers_agree(ir, outcome.as_ref().ok(), quick, || compile_by_llvm().is_ok());
+    outcome
+}
+
+/// Whatever the quick tier compiles can move up a tier, and keeps its sites' descriptions.
+/// `is_accepted` asks LLVM's path without its checker, which is stricter, and without inlining.
+fn assert_tiers_agree(
+    ir: &str,
+    by_llvm: Option<&Object>,
+    quick: Result<Object, String>,
+    is_accepted: impl Fn() -> bool,
+) {
+    let quick = match quick {
+        Ok(object) => object,
+        Err(message) => {
+            let is_clear =
+                !message.contains("please report") && (message.contains("; ") || !is_accepted());
+            return assert!(is_clear, "{message}\n{ir:.2000}");
+        }
+    };
+    let Some(by_llvm) = by_llvm else {
+        return assert!(is_accepted(), "only the quick tier compiles:\n{ir:.2000}");
+    };
+    let describe = |entry: Entry<'_>| {
+        let kind =
+            (entry.role() != Role::InvalidationPoint).then(|| (entry.kind(), entry.convention()));
+        let types = (entry.result(), Vec::from_iter(entry.arguments()), entry.target().is_some());
+        format!(
+            "{:?}",
+            (
+                entry.id(),
+                entry.role(),
+                kind,
+                entry.size(),
+                types,
+                entry.has_deopt_state(),
+                entry.name()
+            )
+        )
+    };
+    let known = Vec::from_iter(quick.table().entries().map(describe));
+    // The tiers may differ on which sites are dead.
+    let ids = quick.ids();
+    let is_in_both = |entry: &Entry<'_>| entry.id() != DEFAULT_ID && ids.contains(&entry.id());
+    for entry in by_llvm.table().entries().filter(is_in_both).map(describe) {
+        assert!(known.contains(&entry), "{entry} is not in {known:#?}\n{ir:.2000}");
+    }
 }
 
 pub fn compile(ir: &str, options: Options) -> Object {
@@ -93,18 +146,30 @@ pub fn llc(arguments: &[&str], input: &[u8]) -> Output {
 
 /// Gives the object or the message. Anything but a clean exit fails the test.
 pub fn capped(ir: &str, target: Target, level: &str) -> Result<Object, String> {
-    let arguments = ["-", "-o", "-", level, "--target", &target.to_string(), "--verify-roots"];
-    let mut output = llc(&arguments, ir.as_bytes());
+    let run = |flags: &[&str]| {
+        let target = target.to_string();
+        let output =
+            llc(&[&["-", "-o", "-", level, "--target", &target], flags].concat(), ir.as_bytes());
+        let message = String::from_utf8_lossy(&output.stderr).into_owned();
+        match output.status.code() {
+            Some(0) => Ok(Object::checked(output.stdout)),
+            Some(1) if output.stdout.is_empty() && message.starts_with("error: ") => Err(message),
+            _ => panic!("{} for {target} at {level}: {message}\n{ir:.2000}", output.status),
+        }
+    };
+    let mut outcome = run(&["--verify-roots"]);
     // That is sound as long as the callee, which these tests only declare, does not collect.
-    if String::from_utf8_lossy(&output.stderr).contains("it is given a pointer into an object") {
-        output = llc(&arguments[..arguments.len() - 1], ir.as_bytes());
+    if outcome
+        .as_ref()
+        .is_err_and(|message| message.contains("it is given a pointer into an object"))
+    {
+        outcome = run(&[]);
     }
-    let message = String::from_utf8_lossy(&output.stderr).into_owned();
-    match output.status.code() {
-        Some(0) => Ok(Object::checked(output.stdout)),
-        Some(1) if output.stdout.is_empty() && message.starts_with("error: ") => Err(message),
-        _ => panic!("{} for {target} at {level}: {message}\n{ir:.2000}", output.status),
+    if level == "-O0" {
+        let quick = run(&["--quick-only", "--verify-roots"]);
+        assert_tiers_agree(ir, outcome.as_ref().ok(), quick, || run(&["--passes="]).is_ok());
     }
+    outcome
 }
 
 pub struct Object(pub Vec<u8>);

@@ -68,12 +68,13 @@ impl Build {
             Ok(other) => panic!("STACKMAP_TIER is {other:?}; make it `quick`, or unset it"),
             Err(_) => false,
         };
-        // The quick tier has no levels.
-        let levels: &[u32] = if is_quick { &[2] } else { &[2, 0] };
         let versions = (19..=22).rev().filter(|&llvm| toolkit_path(llvm).exists());
-        let all: Vec<_> = versions
-            .flat_map(|llvm| levels.iter().map(move |&level| Self { llvm, level, is_quick }))
-            .collect();
+        let mut all: Vec<_> =
+            versions.flat_map(|llvm| [2, 0].map(|level| Self { llvm, level, is_quick })).collect();
+        // Neither the version nor the level changes the quick tier's code.
+        if is_quick {
+            all.truncate(1);
+        }
         assert!(!all.is_empty(), "run `./dev test` once: it builds the compilers in target/tools");
         all
     }

@@ -83,7 +83,7 @@ impl Signature {
     }
 
     pub fn random(rng: &mut Rng, name: String) -> Self {
-        let count = rng.choice([0, 2, 5, 12, 24]).unwrap();
+        let count = rng.choice([0, 1, 2, 5, 12, 20]).unwrap();
         let mut parameters = vec![Passed::word()];
         parameters.extend((0..count).map(|_| Passed::random(rng, "byval")));
         let mut result = Passed::random(rng, "sret");

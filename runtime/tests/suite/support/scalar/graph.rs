@@ -21,7 +21,7 @@ struct Block {
 
 /// Each block can be reached through earlier ones, so its dominators are all earlier.
 fn random_graph(rng: &mut Rng) -> Vec<Block> {
-    let count = rng.usize(2..8);
+    let count = rng.choice([2, 2, 3, 3, 4, 5, 8]).unwrap();
     let mut blocks =
         Vec::from_iter((0..count).map(|_| Block { dominators: !0, ..Block::default() }));
     for index in 1..count {
@@ -90,11 +90,11 @@ impl<'a> Writer<'a> {
             }
             self.pool.extend(blocks[index].phis.iter().cloned());
         }
-        for _ in 0..self.choose([0, 2, 5, 12]) {
+        for _ in 0..self.choose([0, 1, 2, 4, 10]) {
             self.operation();
         }
         // These have been live all the while.
-        for _ in 0..self.choose([1, 3, 12]) {
+        for _ in 0..self.choose([1, 1, 2, 10]) {
             let value = self.pick_any();
             self.observe(&value);
         }

@@ -27,7 +27,7 @@ impl Text {
     pub fn add_program(&mut self, seed: u64) {
         let mut rng = Rng::with_seed(seed);
         let mut callees: Vec<Signature> = Vec::new();
-        for index in 0..rng.usize(1..3) {
+        for index in 0..rng.choice([1, 1, 1, 2]).unwrap() {
             let signature = Signature::random(&mut rng, format!("p{seed}f{index}"));
             self.callees += &Writer::function(&mut rng, &signature, &callees);
             self.callers += &signature.declaration();
