@@ -148,15 +148,8 @@ pub(crate) unsafe fn load(core: &Arc<Core>, object: &[u8], options: &LoadOptions
         &loader::Host { symbol: &symbol, thread_local: &thread_local, poll_word: &poll_word },
     )?;
     let module = options.read(image)?;
-    let gdb =
-        core.options.gdb.then(|| GdbRegistration::new(object, &module.image.section_addresses));
     // SAFETY: the code is new.
-    let code = unsafe { publish(core, module.clone(), gdb, options) }?;
-    if let Some(profiler) = &core.profiler {
-        // SAFETY: only whoever is given `code` can change it.
-        unsafe { profiler.add_object(object, &module.image) };
-    }
-    Ok(code)
+    unsafe { publish(core, module, Some(object), options) }
 }
 
 /// # Safety
@@ -187,7 +180,7 @@ pub(crate) unsafe fn register(
 unsafe fn publish(
     core: &Arc<Core>,
     module: Arc<Module>,
-    gdb: Option<GdbRegistration>,
+    object: Option<&[u8]>,
     options: &LoadOptions,
 ) -> Result<Code> {
     let image = &module.image;
@@ -210,6 +203,12 @@ unsafe fn publish(
     // the registration before the module.
     let unwinder = has_own_unwind_tables
         .then(|| unsafe { UnwindRegistration::new(image.eh_frame, module.frame_entries()) });
+    let for_gdb = object.filter(|_| core.options.gdb);
+    let gdb = for_gdb.map(|object| GdbRegistration::new(object, &image.section_addresses));
+    if let Some((profiler, object)) = core.profiler.as_ref().zip(object) {
+        // SAFETY: it is not yet published.
+        unsafe { profiler.add_object(object, image) };
+    }
     let notices = Notices { _unwinder: unwinder, _gdb: gdb };
     // If it is refused, it must be dropped after the lock is released.
     let loaded = Loaded::new(module.clone(), prepared, notices);

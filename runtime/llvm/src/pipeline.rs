@@ -95,7 +95,7 @@ impl Pipeline<'_> {
         inlining::restrict(draft.module());
         if has_collector {
             self.promote_locals(draft, held)?;
-            thread_locals::run(draft.module(), self.platform.target);
+            draft.edit(thread_locals::hide);
             self.hide_addresses(draft);
         }
         exceptions::expect_later_throws(draft.module(), self.options);
@@ -181,6 +181,7 @@ impl Pipeline<'_> {
             let module = draft.module();
             managed(module).for_each(|it| stack_checks::place(module, it, self.platform.target));
         }
+        draft.edit(|draft| thread_locals::lower(draft, self.platform.target));
         each_managed(draft, aggregates::split)?;
         each_function(draft, |draft, function| {
             raw::shorten(draft, function, Builder::convert);

@@ -55,15 +55,26 @@ impl<'a> Call<'a> {
     /// preserves its arguments.
     ///
     /// # Panics
-    /// As [`Values::get`].
+    /// In a blocking region, or during a walk.
     ///
     /// # Safety
     /// The collector accepts a root that is zero, and the call is not forwarded.
     #[inline]
     pub unsafe fn release_arguments(&self) {
+        let (chain, exit) = (&self.seat.chain, self.releasable_exit());
+        // SAFETY: a `Call` exists only while its trampoline is running, on this thread's stack.
+        unsafe {
+            if self.mutator().0.with_walker(|walker| exit.owns_operands(walker, chain)) {
+                exit.release_operands();
+            }
+        }
+    }
+
+    /// Its exit, having made sure that no collector has the stack.
+    #[inline]
+    pub(super) fn releasable_exit(&self) -> &'a Exit {
         assert!(!self.seat.chain.is_lent(), "references cannot be released in a blocking region");
-        // SAFETY: a `Call` exists only while its trampoline is running, and its stack is not lent.
-        unsafe { self.exit.release_operands() };
+        self.exit
     }
 
     #[inline]

@@ -91,11 +91,11 @@ impl<'a> Deopt<'a> {
     /// # Safety
     /// The collector accepts a root that is zero.
     pub unsafe fn release_values(&self) {
-        // SAFETY: a deoptimization cannot be forwarded, and its frame never runs again. The first
-        // call has checked that the stack is not lent.
+        let exit = self.call.releasable_exit();
+        // SAFETY: a deoptimization cannot be forwarded, and its frame never runs again.
         unsafe {
-            self.call.release_arguments();
-            self.call.exit.release_frame(self.at);
+            exit.release_operands();
+            exit.release_frame(self.at);
         }
     }
 }

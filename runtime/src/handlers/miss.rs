@@ -128,7 +128,6 @@ impl Leaving<'_> {
         let description = at.module.description(site.description);
         let purpose = Purpose {
             hides_references: site.hides_references,
-            preserves_operands: description.convention != Convention::C,
             words: site.words,
             ..Purpose::call(&site.arguments)
         };

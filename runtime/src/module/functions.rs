@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use stackmap_parser::{Endian, Table, compact};
 
@@ -13,6 +14,9 @@ use super::catalog::{StackMaps, malformed};
 use super::index::IndexEntry;
 use crate::error::{Result, bail, error};
 use crate::image::{Cfi, LandingPads};
+
+/// Records share their shapes, so a small table could otherwise stand for any amount.
+const MOST_EXPANDED_BYTES: usize = 1 << 30;
 
 pub(super) struct Function {
     pub(super) code: Range<usize>,
@@ -101,6 +105,10 @@ impl Module {
                         // Any group's first is checked now, in case the linker has misled the table.
                         let count = if has_sites { group.functions.len() } else { 1 };
                         for function in group.functions.clone().take(count) {
+                            let follows = |it| group.start_of(it) < group.start_of(function);
+                            if function > group.functions.start && !follows(function - 1) {
+                                bail!(BadCode, "a compact table's functions are out of order");
+                            }
                             awake.push(self.expand(&group, function)?);
                         }
                         if !has_sites {
@@ -154,6 +162,9 @@ impl Module {
         let (mut bytes, mut entries) = (Vec::new(), Vec::new());
         let describe = |_, entry| entries.push(entry);
         group.stack_maps.expand(number..number + 1, &mut bytes, describe).map_err(malformed)?;
+        if self.expanded_bytes.fetch_add(bytes.len(), Relaxed) + bytes.len() > MOST_EXPANDED_BYTES {
+            bail!(BadCode, "its compact tables stand for over 1 GiB");
+        }
         // SAFETY: the function keeps the vector, which is never changed, beside all that views it.
         let kept: &'static [u8] = unsafe { &*std::ptr::from_ref(bytes.as_slice()) };
         let stack_maps = Table::parse(kept, Endian::Little).map_err(malformed)?;

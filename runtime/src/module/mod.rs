@@ -15,7 +15,7 @@ mod sites;
 mod thunk;
 
 use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -90,6 +90,8 @@ pub(crate) struct Module {
     pub(crate) handlers: Box<dyn Handlers>,
     catalog: Catalog,
     functions: Functions,
+    /// What the functions that have been read from compact tables take.
+    expanded_bytes: AtomicUsize,
     extents: Box<[Extent]>,
     layouts: Mutex<layout::Layouts>,
     by_name: FxHashMap<Box<str>, usize>,
@@ -114,6 +116,7 @@ impl Module {
             handlers,
             catalog: Catalog::new(&image, describe)?,
             functions: Functions::default(),
+            expanded_bytes: AtomicUsize::new(0),
             extents: Cfi::new(image.eh_frame)
                 .skipping_extensions(image.is_foreign())
                 .extents()?

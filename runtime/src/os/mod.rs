@@ -20,9 +20,9 @@ pub(crate) use process::{
 };
 pub(crate) use unwinder::{FrameEntry, UnwindRegistration};
 
-/// Held while GDB's or the unwinder's list of code changes, and across a `fork`. Otherwise the child
-/// could find the unwinder's own lock held by a thread that it does not have.
-fn lock_lists() -> MutexGuard<'static, ()> {
+/// Held while GDB's or the unwinder's list of code changes or a jitdump starts, and across a `fork`.
+/// Otherwise the child could find the unwinder's own lock held by a thread that it does not have.
+pub(crate) fn lock_lists() -> MutexGuard<'static, ()> {
     static LISTS: Mutex<()> = Mutex::new(());
     LISTS.lock().unwrap_or_else(PoisonError::into_inner)
 }

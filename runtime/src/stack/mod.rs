@@ -104,8 +104,6 @@ pub(crate) struct Purpose<'a> {
     pub(crate) shown: usize,
     /// Some arguments that may be references are missing from `operands`.
     pub(crate) hides_references: bool,
-    /// The convention keeps argument registers across the call.
-    pub(crate) preserves_operands: bool,
     pub(crate) words: Words,
 }
 
@@ -117,7 +115,6 @@ impl<'a> Purpose<'a> {
             operands,
             shown: operands.len(),
             hides_references: false,
-            preserves_operands: false,
             words: Words::NONE,
         }
     }

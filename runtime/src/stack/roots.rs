@@ -4,12 +4,13 @@
 //! derived pointer's distance from its base is known before the base moves.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashSet;
 use stackmap_parser::LocationKind;
-use stackmap_parser::sites::SiteKind;
+use stackmap_parser::sites::{Convention, SiteKind};
 
 use super::{Chain, Exit, FrameRegisters, Walked, Walker};
 use crate::error::{Error, ErrorKind, Result, Thrown, bail};
@@ -104,9 +105,16 @@ impl RootBuffers {
         // SAFETY: the caller's promise.
         unsafe {
             for exit in stack.exits() {
-                let first = self.slots.len();
-                walker.walk_from(stack, exit, |frame| self.add_frame(frame))?;
-                self.add_operands(exit, first)?;
+                let (first, mut has_registers) = (self.slots.len(), false);
+                walker.walk_from(stack, exit, |frame| {
+                    has_registers |= frame.safepoint().layout.needs_registers;
+                    self.add_frame(frame)
+                })?;
+                // Under a convention that preserves its register, an argument can be a frame's root too.
+                self.add_operands(
+                    exit,
+                    first..if has_registers { self.slots.len() } else { first },
+                )?;
             }
         }
         Ok(())
@@ -134,21 +142,19 @@ impl RootBuffers {
         Ok(())
     }
 
-    /// `first` is where the slots of the frames above this exit begin.
+    /// It leaves out any that is among the slots in `shared`.
     ///
     /// # Safety
     /// As [`Self::collect`], for the exit's stack.
-    unsafe fn add_operands(&mut self, exit: &Exit, first: usize) -> Result<()> {
-        let purpose = exit.purpose();
-        if purpose.hides_references {
+    unsafe fn add_operands(&mut self, exit: &Exit, shared: Range<usize>) -> Result<()> {
+        if exit.purpose().hides_references {
             bail!(
                 UnknownFrame,
                 "a call in progress has a reference argument after one that cannot be located"
             );
         }
         let add = |slot| {
-            // Under a convention that preserves its register, an argument can be a frame's root too.
-            if !purpose.preserves_operands || !self.slots[first..].contains(&slot) {
+            if !self.slots[shared.clone()].contains(&slot) {
                 self.slots.push(slot);
             }
         };
@@ -210,16 +216,29 @@ unsafe fn for_each_operand_root(exit: &Exit, mut visit: impl FnMut(*mut u64)) {
 }
 
 impl Exit {
-    /// Makes the references among its operands null, unless its caller may go on using them.
+    /// Whether the frame that made it, if any, used the C convention and so has given its arguments up.
     ///
     /// # Safety
-    /// Its trampoline is running, and no collector has its stack.
+    /// It is on this thread's stack.
+    #[inline]
+    pub(crate) unsafe fn owns_operands(&self, walker: &mut Walker<'_>, stack: &Chain) -> bool {
+        let is_c = |frame: &Walked<'_>| {
+            Ok(Some(
+                frame.safepoint().description().is_some_and(|it| it.convention == Convention::C),
+            ))
+        };
+        // SAFETY: the caller's promise.
+        matches!(unsafe { walker.search_from(stack, self, is_c) }, Ok(None | Some(true)))
+    }
+
+    /// Makes the references among its operands null.
+    ///
+    /// # Safety
+    /// Its trampoline is running, no collector has its stack, and no frame will use them.
     #[inline]
     pub(crate) unsafe fn release_operands(&self) {
-        if !self.purpose().preserves_operands {
-            // SAFETY: the caller's promise. The callee owns its arguments.
-            unsafe { for_each_operand_root(self, |slot| slot.write(0)) };
-        }
+        // SAFETY: the caller's promise.
+        unsafe { for_each_operand_root(self, |slot| slot.write(0)) };
     }
 
     /// Makes the roots of the frame that called it null.

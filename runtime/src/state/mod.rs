@@ -125,7 +125,10 @@ impl Core {
     /// Completes a thread's way into managed code, where its reader has said no.
     #[cold]
     pub(crate) fn let_in(&self, thread: &Thread) {
+        // Compiled code may be about to read what a native function left there.
+        let errno = crate::os::errno();
         self.lock().patcher.let_in(&thread.reader);
+        crate::os::set_errno(errno);
         if thread.is_summoned() {
             self.requests.raise(PollRequest::Interrupt);
         }

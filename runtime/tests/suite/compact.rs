@@ -52,6 +52,20 @@ fn a_damaged_function_is_refused_when_it_is_first_needed() {
 }
 
 #[test]
+fn functions_that_share_an_address_are_refused_before_they_are_read() {
+    let (vm, mut object) = (Vm::new(), chain());
+    Heap::defined_in(&vm.runtime);
+    let entry = last_entry(&object);
+    object[entry - 5 * 8 - 4] = 1;
+    object[entry..][..4].fill(0);
+    assert_refused(
+        vm.try_load(&object, &LoadOptions::new()),
+        ErrorKind::BadCode,
+        &["out of order"],
+    );
+}
+
+#[test]
 fn a_site_that_would_be_left_unprepared_is_refused() {
     let (vm, mut object) = (Vm::new(), chain());
     Heap::defined_in(&vm.runtime);

@@ -323,3 +323,20 @@ fn a_handler_can_let_go_of_its_references_and_not_its_callers() {
         assert_eq!(results, [if releases { 71 } else { 72 }; 2], "{build:?}");
     }
 }
+
+#[test]
+fn an_argument_that_its_site_preserves_is_not_released() {
+    let ir = r#"define i64 @f(REF %o) MANAGED {
+          call preserve_allcc PATCHPOINT_VOID(i64 1, i32 32, ptr null, i32 1, REF %o) "gc-leaf-function"
+          %value = load i64, REF %o  ret i64 %value
+        }"#;
+    let vm = Vm::new();
+    let target = vm.runtime.define("target", &[Reference], |call| {
+        unsafe { call.release_arguments() };
+        assert_ne!(call.argument(0), 0);
+    });
+    let target = target.unwrap();
+    let options = LoadOptions::new().on_miss(move |_| stackmap_runtime::Reply::forward(&target));
+    let code = vm.load(&Build::usual().toolkit(ir), &options);
+    assert_eq!(vm.call(&code, "f", &[address(&7_u64)]), 7);
+}

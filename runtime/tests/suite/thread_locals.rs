@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use stackmap_runtime::{ErrorKind, Fiber, FiberState, LoadOptions};
+use stackmap_runtime::{Code, ErrorKind, Fiber, FiberState, Interrupter, LoadOptions};
 
 use crate::support::{Build, Vm, address, assert_refused};
 
@@ -42,11 +42,75 @@ fn each_thread_has_its_own_copy() {
     }
 }
 
-#[test]
-fn no_address_is_kept_while_a_fiber_changes_threads() {
+/// Starts `f(0)` in a fiber, which suspends once and ends on another thread. Gives both threads' pairs.
+fn run_on_two_threads(vm: &Vm, code: &Code) -> [[u64; 2]; 2] {
     struct Moving(Fiber);
     unsafe impl Send for Moving {}
 
+    PAIR.with(|pair| pair.iter().for_each(|it| it.set(0)));
+    let (f, runtime) = (code.function("f").unwrap(), &vm.runtime);
+    let mut moving =
+        Moving(Fiber::new(&vm.mutator, move |it, _| unsafe { it.call(&f, &[0]) }).unwrap());
+    assert_eq!(moving.0.resume(&vm.mutator, 0).unwrap(), FiberState::Suspended(0));
+    let finish = move || {
+        let (mutator, mut moving) = (runtime.attach().unwrap(), moving);
+        unsafe { moving.0.move_to(&mutator) };
+        moving.0.resume(&mutator, 0).map(|_| own_pair()).unwrap()
+    };
+    let other = vm.mutator.blocking(|| std::thread::scope(|scope| scope.spawn(finish).join()));
+    [own_pair(), other.unwrap()]
+}
+
+#[test]
+fn no_address_is_kept_across_a_poll_that_the_compiler_placed() {
+    extern "C" fn request() {
+        INTERRUPTER.take().inspect(|it| it.request());
+    }
+    thread_local!(static INTERRUPTER: Cell<Option<Interrupter>> = const { Cell::new(None) });
+    // The pointer goes round the loop, and the poll is in a leaf that is inlined.
+    let ir = r#"@pair = external MODEL global [2 x i64]
+        declare void @request() "gc-leaf-function"
+        define internal void @spin(i64 %n) alwaysinline "gc-leaf-function" {
+        entry:
+          br label %again
+        again:
+          %left = phi i64 [ %n, %entry ], [ %fewer, %again ]
+          call void @request()
+          %fewer = sub i64 %left, 1
+          %is_done = icmp slt i64 %fewer, -9
+          br i1 %is_done, label %done, label %again, !llvm.loop !0
+        done:
+          ret void
+        }
+        define i64 @f(i64 %zero) MANAGED {
+        entry:
+          br label %again
+        again:
+          %at = phi ptr [ @pair, %entry ], [ %next, %again ]
+          %index = phi i64 [ %zero, %entry ], [ %more, %again ]
+          %more = add i64 %index, 1
+          store volatile i64 5, ptr %at
+          call void @spin(i64 %zero)
+          store volatile i64 %more, ptr %at
+          %next = getelementptr inbounds i64, ptr %at, i64 1
+          %is_done = icmp eq i64 %more, 2
+          br i1 %is_done, label %done, label %again
+        done:
+          ret i64 0
+        }
+        !0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}"#;
+    for (build, model) in Build::all().into_iter().flat_map(|it| MODELS.map(|model| (it, model))) {
+        let vm = Vm::new();
+        let interrupter = vm.mutator.interrupter(|mutator| mutator.suspend(0).map(drop));
+        INTERRUPTER.set(Some(interrupter.clone()));
+        let object = build.toolkit_with(&ir.replace("MODEL", model), &["--polls"]);
+        let code = vm.load(&object, &with_pair().symbol("request", request as *const () as usize));
+        assert_eq!(run_on_two_threads(&vm, &code), [[5, 0], [1, 2]], "{build:?} {model}");
+    }
+}
+
+#[test]
+fn no_address_is_kept_while_a_fiber_changes_threads() {
     for (build, model) in Build::all().into_iter().flat_map(|it| MODELS.map(|model| (it, model))) {
         let ir = format!(
             r#"@pair = external {model} global [2 x i64]
@@ -66,17 +130,7 @@ fn no_address_is_kept_while_a_fiber_changes_threads() {
         let vm = Vm::new();
         vm.runtime.define("yield", &[], |call| call.mutator().suspend(0)).unwrap();
         let code = vm.load(&build.toolkit(&ir), &with_pair());
-        let (f, runtime) = (code.function("f").unwrap(), &vm.runtime);
-        let mut moving =
-            Moving(Fiber::new(&vm.mutator, move |it, _| unsafe { it.call(&f, &[0]) }).unwrap());
-        assert_eq!(moving.0.resume(&vm.mutator, 0).unwrap(), FiberState::Suspended(0));
-        let finish = move || {
-            let (mutator, mut moving) = (runtime.attach().unwrap(), moving);
-            unsafe { moving.0.move_to(&mutator) };
-            moving.0.resume(&mutator, 0).map(|_| own_pair()).unwrap()
-        };
-        let other = vm.mutator.blocking(|| std::thread::scope(|scope| scope.spawn(finish).join()));
-        assert_eq!([own_pair(), other.unwrap()], [[1, 2], [3, 4]], "{build:?} {model}");
+        assert_eq!(run_on_two_threads(&vm, &code), [[1, 2], [3, 4]], "{build:?} {model}");
     }
 }
 

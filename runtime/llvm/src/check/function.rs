@@ -110,6 +110,16 @@ fn check_return(function: Function<'_>, target: Target) -> Result<()> {
             conventions::Name(function.convention())
         );
     }
+    for name in ["swiftself", "swiftasync"] {
+        let has_it = |index| function.attributes().of_parameter(index).has(Key::Known(name));
+        if (0..function.parameters().count()).any(has_it) {
+            refuse!(
+                UnsupportedFrame,
+                "it has deoptimization state, and its `{name}` parameter stays in a register that \
+                 is its caller's too; remove the attribute"
+            );
+        }
+    }
     let result = function.result_type();
     let in_memory = (0..2).any(|i| function.attributes().of_parameter(i).has(Key::Known("sret")));
     let in_register = Registers::baseline(target).table_type(result).is_some();

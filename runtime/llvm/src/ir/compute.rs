@@ -60,11 +60,24 @@ impl<'m> Builder<'m> {
 
     /// Repeats a `getelementptr` on another pointer, which may be in another address space.
     pub(crate) fn same_offset(&self, original: Instruction<'m>, pointer: Value<'m>) -> Value<'m> {
-        self.same_offset_as(original.operation(), pointer)
+        self.rebuild_offset(original.operation(), pointer, true)
     }
 
-    /// The same, for one that may be a constant.
-    pub(crate) fn same_offset_as(&self, original: Operation<'m>, pointer: Value<'m>) -> Value<'m> {
+    /// The same, where the result need not be in the object that `pointer` is in.
+    pub(crate) fn unbounded_offset_as(
+        &self,
+        original: Operation<'m>,
+        pointer: Value<'m>,
+    ) -> Value<'m> {
+        self.rebuild_offset(original, pointer, false)
+    }
+
+    fn rebuild_offset(
+        &self,
+        original: Operation<'m>,
+        pointer: Value<'m>,
+        keeps_bounds: bool,
+    ) -> Value<'m> {
         assert!(original.opcode() == Opcode::LLVMGetElementPtr && is_pointer(pointer));
         let element = original.indexed_type();
         let mut indices =
@@ -72,7 +85,7 @@ impl<'m> Builder<'m> {
         let count = indices.len() as u32;
         // SAFETY: the indices suit the element type, as they did in the original.
         Value::new(unsafe {
-            let is_in_bounds = LLVMIsInBounds(original.0) != 0;
+            let is_in_bounds = keeps_bounds && LLVMIsInBounds(original.0) != 0;
             let build = if is_in_bounds { LLVMBuildInBoundsGEP2 } else { LLVMBuildGEP2 };
             build(self.raw, element.0, pointer.0, indices.as_mut_ptr(), count, UNNAMED)
         })
@@ -167,5 +180,13 @@ impl<'m> Instruction<'m> {
         assert!(self.opcode() == Opcode::LLVMPHI && value.ty() == self.ty());
         // SAFETY: this is a phi of the value's type, and each list has the one item claimed.
         unsafe { LLVMAddIncoming(self.raw(), &mut value.0, &mut from.0, 1) }
+    }
+
+    /// Takes `inbounds` and the like off a `getelementptr`.
+    pub(crate) fn forget_bounds(self) {
+        if self.opcode() == Opcode::LLVMGetElementPtr {
+            // SAFETY: it is one.
+            unsafe { LLVMGEPSetNoWrapFlags(self.raw(), 0) };
+        }
     }
 }

@@ -167,7 +167,7 @@ impl<'m> Instruction<'m> {
         unsafe { LLVMGetInstructionOpcode(self.raw()) }
     }
 
-    fn operand_count(self) -> usize {
+    pub(crate) fn operand_count(self) -> usize {
         // SAFETY: the instruction is live.
         unsafe { LLVMGetNumOperands(self.raw()) as usize }
     }

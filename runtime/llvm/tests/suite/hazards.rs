@@ -209,6 +209,7 @@ fn frames_that_cannot_be_deoptimized_are_refused() {
         ("{ i64, i64 } @f()", "{ i64, i64 } zeroinitializer", "cannot return"),
         ("void @f(ptr sret(i64) %out)", "void", "cannot return"),
         ("tailcc void @f()", "void", "convention 18"),
+        ("void @f(REF swiftself %o)", "void", "`swiftself` parameter"),
         ("preserve_mostcc void @f()", "void", "convention 14"),
     ] {
         function_refused(&expand(&format!("define {head} {{ {point} ret {result} }}")), cause);

@@ -29,16 +29,16 @@ pub(super) fn open(process: u32) -> Result<File> {
     static STARTED_BY: AtomicU32 = AtomicU32::new(0);
     let path = format!("/tmp/jit-{process}.dump");
     let mut file = os::open_own_file(&path)?;
-    if STARTED_BY.swap(process, Relaxed) != process {
+    let _starting = os::lock_lists();
+    if STARTED_BY.load(Relaxed) != process {
         let mut header = Vec::new();
         words(&mut header, &[MAGIC, VERSION, HEADER_SIZE, MACHINE.0.into(), 0, process]);
         long_words(&mut header, &[os::monotonic_nanoseconds(), 0]);
         // An earlier process may have had this number.
         let started = file.set_len(0).and_then(|()| file.write_all(&header));
         let announced = started.and_then(|()| os::announce_to_perf(&file));
-        announced
-            .inspect_err(|_| STARTED_BY.store(0, Relaxed))
-            .map_err(|cause| error!(System, "cannot start {path}: {cause}"))?;
+        announced.map_err(|cause| error!(System, "cannot start {path}: {cause}"))?;
+        STARTED_BY.store(process, Relaxed);
     }
     Ok(file)
 }
