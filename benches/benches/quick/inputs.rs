@@ -1,6 +1,6 @@
 //! The modules that are compiled, as text.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 pub fn lox() -> Vec<String> {
@@ -8,30 +8,30 @@ pub fn lox() -> Vec<String> {
     modules.map(str::to_owned).collect()
 }
 
-fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).unwrap_or_else(|error| panic!("{folder:?}: {error}"));
-    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    files.retain(|file| file.extension().is_some_and(|it| it == extension));
-    files.sort();
-    assert!(!files.is_empty(), "{folder:?} has no .{extension} file");
-    files
+/// The `.ll` files in `$STACKMAP_BENCH_IR`, or else three of the stb libraries as clang optimises them.
+pub fn c() -> Vec<String> {
+    match std::env::var_os("STACKMAP_BENCH_IR") {
+        Some(folder) => modules_in(Path::new(&folder)),
+        None => ["image", "image_write", "truetype"].map(stb_library).into(),
+    }
 }
 
-/// The `.ll` files in `$STACKMAP_BENCH_IR`, or else the C API's test programs as clang optimises them.
-pub fn c() -> Vec<String> {
-    if let Some(folder) = std::env::var_os("STACKMAP_BENCH_IR") {
-        let files = files_in(Path::new(&folder), "ll");
-        return files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
-    }
-    let api = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/capi");
-    let clang = format!("clang-{}", std::env::var("STACKMAP_LLVM").expect("run `./dev bench`"));
-    let translate = |file: &PathBuf| {
-        let mut command = Command::new(&clang);
-        command.args(["-O1", "-fno-stack-protector", "-S", "-emit-llvm", "-o", "-", "-I"]);
-        let output =
-            command.arg(api.join("include")).arg(file).output().expect("run `./dev bench`");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    };
-    files_in(&api.join("tests/c"), "c").iter().map(translate).collect()
+fn modules_in(folder: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).unwrap_or_else(|error| panic!("{folder:?}: {error}"));
+    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().is_some_and(|it| it == "ll"));
+    files.sort();
+    assert!(!files.is_empty(), "{folder:?} has no .ll file");
+    files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect()
+}
+
+fn stb_library(name: &str) -> String {
+    const HELP: &str = "run `./dev bench`, which installs clang and stb";
+    let mut clang = Command::new(format!("clang-{}", std::env::var("STACKMAP_LLVM").expect(HELP)));
+    clang.args(["-O1", "-fno-stack-protector", "-DSTBI_NO_SIMD", "-DSTBI_NO_THREAD_LOCALS"]);
+    clang.arg(format!("-DSTB_{}_IMPLEMENTATION", name.to_uppercase()));
+    clang.args(["-include", &format!("stb/stb_{name}.h"), "-x", "c", "/dev/null"]);
+    let output = clang.args(["-S", "-emit-llvm", "-o", "-"]).output().expect(HELP);
+    assert!(output.status.success(), "{}{HELP}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
 }
