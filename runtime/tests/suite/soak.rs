@@ -117,10 +117,10 @@ fn define_detour(runtime: &Runtime, counts: Arc<Counts>) {
     let turns = AtomicU64::new(0);
     let detour = runtime.define("detour", &[ValueType::Reference], move |call| {
         let turn = turns.fetch_add(1, Relaxed);
-        if turn % 7 == 0 && call.mutator().suspend(0).is_ok() {
+        if turn.is_multiple_of(7) && call.mutator().suspend(0).is_ok() {
             counts.suspensions.fetch_add(1, Relaxed);
         }
-        if turn % 5 != 0 {
+        if !turn.is_multiple_of(5) {
             return Value::Reference(call.argument(0)).into();
         }
         counts.throws.fetch_add(1, Relaxed);
