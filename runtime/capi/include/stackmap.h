@@ -194,7 +194,8 @@ typedef uint32_t stackmap_site_kind;
 #endif // __cplusplus
 
 // What one step of a case does. A case has up to four guards, then a program, a store, a
-// transition, and a load, constant or call, each optional. Where a step has a value, `type` and `bits` give it.
+// transition, and a load, constant or call, each optional. They run in that order, whatever the
+// array's. Where a step has a value, `type` and `bits` give it.
 enum stackmap_op
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
@@ -435,6 +436,27 @@ enum stackmap_conversion
 typedef enum stackmap_conversion stackmap_conversion;
 #else
 typedef uint32_t stackmap_conversion;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Which events are reported. Each level includes those before it.
+enum stackmap_event_level
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // A pause is kept waiting, or code memory has run out.
+    STACKMAP_EVENT_WARN = 0,
+    // Loads, changes of a site's state, pauses, invalidations and deoptimizations.
+    STACKMAP_EVENT_DEBUG = 1,
+    // Each miss and each patch.
+    STACKMAP_EVENT_TRACE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum stackmap_event_level stackmap_event_level;
+#else
+typedef uint32_t stackmap_event_level;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -950,8 +972,8 @@ stackmap_error_kind stackmap_runtime_register_linked(const stackmap_runtime *run
                                                      stackmap_code **code);
 
 // As `stackmap_runtime_register_linked`, for the executable and each shared library that has stack
-// maps and is not yet registered. `receive` owns each one's code. After an error there is none.
-// No library may be closed during the call.
+// maps and is not yet registered. `receive` owns each one's code, and freeing that unregisters
+// the file, so keep it while the code may run. After an error there is none. No library may be closed during the call.
 stackmap_error_kind stackmap_runtime_register_process(const stackmap_runtime *runtime,
                                                       const stackmap_load_options *options,
                                                       void (*receive)(void *data,
@@ -1558,6 +1580,15 @@ stackmap_error_kind stackmap_lazy_stub_reset(const stackmap_lazy_stub *stub);
 
 // Frees the handle. Code that was linked to the stub keeps it alive.
 void stackmap_lazy_stub_free(stackmap_lazy_stub *stub);
+
+// From now on, gives `report` the events of every runtime, such as `stackmap::pause` and a sentence.
+// It can be set only once. It runs on any thread, often under the runtime's lock, so it must not
+// call this library or wait for an attached thread.
+stackmap_error_kind stackmap_report_events(stackmap_event_level level,
+                                           void (*report)(void *data,
+                                                          const char *target,
+                                                          const char *message),
+                                           void *data);
 
 // Validates a whole `.llvm_stackmaps` section, at any alignment, and then visits each record.
 stackmap_error_kind stackmap_section_parse(const void *section,

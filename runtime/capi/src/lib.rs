@@ -50,6 +50,8 @@ mod lazy;
 
 mod describe;
 
+mod events;
+
 mod section;
 
 mod boundary;

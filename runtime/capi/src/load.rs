@@ -174,8 +174,8 @@ pub unsafe extern "C" fn stackmap_runtime_register_linked(
 }
 
 /// As `stackmap_runtime_register_linked`, for the executable and each shared library that has stack
-/// maps and is not yet registered. `receive` owns each one's code. After an error there is none.
-/// No library may be closed during the call.
+/// maps and is not yet registered. `receive` owns each one's code, and freeing that unregisters
+/// the file, so keep it while the code may run. After an error there is none. No library may be closed during the call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn stackmap_runtime_register_process(
     runtime: Option<&stackmap_runtime>,

@@ -81,7 +81,8 @@ pub struct stackmap_site_info {
 }
 
 /// What one step of a case does. A case has up to four guards, then a program, a store, a
-/// transition, and a load, constant or call, each optional. Where a step has a value, `type` and `bits` give it.
+/// transition, and a load, constant or call, each optional. They run in that order, whatever the
+/// array's. Where a step has a value, `type` and `bits` give it.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
 pub enum stackmap_op {

@@ -43,9 +43,10 @@ impl Activity {
     pub(super) fn refusal(self, wish: &str) -> Option<String> {
         match self {
             Native | Blocked => None,
-            Managed => {
-                Some(format!("a leaf function cannot {wish}; define it as a runtime function"))
-            }
+            Managed => Some(format!(
+                "a leaf function cannot {wish}; define it as a runtime function, and in code that \
+                     is linked ahead of time declare it \"stackmap-runtime\""
+            )),
             Pausing => Some(format!("cannot {wish} while this thread has the world stopped")),
             Walking => Some(format!("cannot {wish} while visiting frames")),
             Detached => Some(format!("cannot {wish} on a thread that is ending")),

@@ -145,6 +145,8 @@ fn a_variable_that_is_missing_or_is_not_thread_local_is_refused() {
         ErrorKind::Symbol,
         &["`LoadOptions::thread_local`"],
     );
+    let as_a_global = Build::usual().toolkit(&ir.replace("thread_local ", ""));
+    assert_refused(vm.try_load(&as_a_global, &with_pair()), ErrorKind::Symbol, &["declare it"]);
     let shared = LoadOptions::new().thread_local("pair", address(&SHARED) as usize);
     assert_refused(
         vm.try_load(&object, &shared),

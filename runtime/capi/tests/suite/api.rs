@@ -156,3 +156,8 @@ fn thread_locals_are_shared_and_references_are_released() {
     folder.compile("handover");
     run_in(&folder, "handover");
 }
+
+#[test]
+fn events_are_reported() {
+    run("events");
+}

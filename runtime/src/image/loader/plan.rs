@@ -258,6 +258,9 @@ impl<'a> Plan<'a> {
             (SymbolSection::Undefined, None) if name == "_GLOBAL_OFFSET_TABLE_" => {
                 Some(Address::Within(Part::Code, 0))
             }
+            (SymbolSection::Undefined, None) if (host.thread_local)(name).is_some() => {
+                bail!(Symbol, "{name:?} is thread-local in the host; declare it `thread_local`")
+            }
             (SymbolSection::Undefined, None) => {
                 match crate::os::library_call(name).or(symbol.is_weak().then_some(0)) {
                     Some(address) => Some(Address::Absolute(address)),
@@ -303,9 +306,10 @@ impl<'a> Plan<'a> {
         };
         let is_thread_local = matches!(target, Address::ThreadLocal(_));
         let Some(recipe) = relocation::recipe(kind, is_thread_local) else {
+            let advice = if is_thread_local { "; declare it without `dso_local`" } else { "" };
             bail!(
                 BadCode,
-                "relocation {} against {name:?} is not supported",
+                "relocation {} against {name:?} is not supported{advice}",
                 relocation::name(kind)
             );
         };
