@@ -197,8 +197,16 @@ impl Compiler {
             let called = function.calls().into_iter().map(|call| call.convention());
             called.chain([function.convention()]).any(conventions::moves_first_argument)
         };
-        is_crowded
-            || self.target() == Target::Aarch64 && module.definitions().any(has_odd_convention)
+        // It also takes a parameter that was extended to 32 bits for one that was extended to 64.
+        let has_extended_parameter = |function: ir::Function<'_>| {
+            let indexes = 0..function.parameters().count();
+            indexes.map(|index| function.attributes().of_parameter(index)).any(|parameter| {
+                parameter.has(ir::Key::Known("signext")) || parameter.has(ir::Key::Known("zeroext"))
+            })
+        };
+        let is_misread =
+            |function| has_odd_convention(function) || has_extended_parameter(function);
+        is_crowded || self.target() == Target::Aarch64 && module.definitions().any(is_misread)
     }
 
     fn machine_for(&self, module: ir::Module<'_>, table: &Table) -> Result<&Machine> {

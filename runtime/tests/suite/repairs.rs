@@ -435,6 +435,17 @@ fn a_narrow_result_from_a_handler_is_extended_by_the_caller() {
     }
 }
 
+#[test]
+fn a_parameter_that_was_extended_to_32_bits_is_extended_to_64() {
+    let ir = "define i64 @widen(i8 signext %x) noinline { %r = sext i8 %x to i64  ret i64 %r }
+              define i64 @main(i8 %x) { %r = call i64 @widen(i8 signext %x)  ret i64 %r }";
+    for build in Build::all() {
+        let vm = Vm::new();
+        let code = vm.load(&build.toolkit(ir), &LoadOptions::new());
+        assert_eq!(vm.call(&code, "main", &[0xfe]).cast_signed(), -2, "{build:?}");
+    }
+}
+
 /// Allocates `count` objects, adds up their values, and collects once more.
 fn initialiser(count: u64) -> String {
     let mut ir = "define i64 @main() MANAGED {\n%sum0 = add i64 0, 0\n".to_owned();

@@ -31,9 +31,7 @@ fn generated_scalar_programs_agree_with_llvm() {
         let mut text = Text::default();
         seeds.clone().for_each(|seed| text.add_program(seed));
         let llvm = builds[batch % builds.len()].llvm;
-        // At O0 on AArch64, LLVM takes a `signext` argument to be extended to 64 bits, and it is not.
-        let level = u32::from(cfg!(target_arch = "aarch64"));
-        let build = Build { llvm, level, is_quick: false };
+        let build = Build { llvm, level: 0, is_quick: false };
         // With a processor that can round, the tier does not call the C library for that.
         let flags: &[_] =
             if cfg!(target_arch = "x86_64") && batch % 3 == 0 { &["--cpu=native"] } else { &[] };
