@@ -4,11 +4,10 @@
 //! temporaries. A call's window starts at its `base`, where the result goes too. Every jump is
 //! forwards except `LoopEnd`.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use crate::class::Declaration;
 use crate::error::Error;
 use crate::global::Global;
 use crate::heap::ShapeId;
@@ -185,6 +184,18 @@ impl Op {
             }
             _ => 0..0,
         }
+    }
+}
+
+/// A `class` statement.
+pub struct Declaration {
+    pub name: Name,
+    pub methods: RefCell<Vec<&'static Function>>,
+}
+
+impl Declaration {
+    pub fn new(name: Name) -> &'static Self {
+        Box::leak(Box::new(Self { name, methods: RefCell::default() }))
     }
 }
 

@@ -1,9 +1,7 @@
 //! A Lox virtual machine on the stack map runtime. docs/embedding.md is its guide.
 
 mod bytecode;
-mod class;
 mod error;
-mod fibers;
 mod global;
 mod heap;
 mod interpreter;
@@ -16,7 +14,6 @@ mod print;
 mod shape;
 mod stack;
 mod tiers;
-mod timeout;
 mod value;
 mod vm;
 

@@ -4,11 +4,11 @@ use std::io::{Read, Write};
 
 use crate::bytecode::FIRST_PARAMETER;
 use crate::error::{Cause, Error, Result, bail};
-use crate::fibers;
 use crate::heap::List;
 use crate::native::Native;
 use crate::value::Value;
 use crate::vm::Vm;
+use crate::vm::fibers;
 
 impl Vm {
     /// Its arguments are in the window of registers at `base`.

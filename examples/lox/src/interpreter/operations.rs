@@ -1,12 +1,12 @@
 //! The meaning of properties, classes and calls, for the interpreter and compiled code alike.
 
 use super::exceptions::kept_error;
-use crate::bytecode::{Event, FIRST_PARAMETER, Function, Instruction, Op, THIS};
-use crate::class::{Declaration, Method};
+use crate::bytecode::{Declaration, Event, FIRST_PARAMETER, Function, Instruction, Op, THIS};
 use crate::error::{Error, Result, Trace, bail};
 use crate::heap::{List, Object, ShapeId, element};
 use crate::names::Name;
 use crate::native::Native;
+use crate::shape::class::Method;
 use crate::shape::{Place, Property, Shape, Write};
 use crate::value::Value;
 use crate::vm::Vm;

@@ -3,8 +3,7 @@
 use super::Parser;
 use super::scanner::Kind;
 use super::scope::{Role, Variable};
-use crate::bytecode::{Capture, Function, Instruction, Op, Register};
-use crate::class::Declaration;
+use crate::bytecode::{Capture, Declaration, Function, Instruction, Op, Register};
 use crate::names::Name;
 use crate::value::Value;
 

@@ -8,12 +8,12 @@ use stackmap_llvm::Holds;
 use super::ir::{ABSENT, LIKELY, NIL, Operand};
 use super::state::{Area, Kind, Location};
 use super::{Flow, Translator};
-use crate::bytecode::Event;
-use crate::class::{Declaration, Method};
+use crate::bytecode::{Declaration, Event};
 use crate::global::Global;
 use crate::heap::{Object, ShapeId};
 use crate::jit::leaves::ACCESS;
 use crate::names::Name;
+use crate::shape::class::Method;
 use crate::shape::{Layout, Place, Property, Shape, Write};
 
 impl<'c> Translator<'_, 'c> {

@@ -4,17 +4,19 @@
 //! one comparison identifies a callee, a method or the place of a field. Shapes never move or
 //! die, which keeps heap references out of feedback, caches and compiled code.
 
+pub mod class;
+
 use std::cell::{Cell, RefCell};
 use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
 
 use crate::bytecode::Function;
-use crate::class::{Class, Method};
 use crate::heap::{Object, ShapeId};
 use crate::names::Name;
 use crate::native::Native;
 use crate::value::Value;
+use class::{Class, Method, Recipes};
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -150,16 +152,20 @@ impl Write {
     }
 }
 
-pub struct Shapes(RefCell<Vec<Shape>>);
+pub struct Shapes {
+    all: RefCell<Vec<Shape>>,
+    recipes: Recipes,
+}
 
 impl Shapes {
     pub fn new() -> Self {
-        Self(vec![Shape::Opaque; ShapeId::SLOTS.0.get() as usize + 1].into())
+        let all = vec![Shape::Opaque; ShapeId::SLOTS.0.get() as usize + 1].into();
+        Self { all, recipes: Recipes::default() }
     }
 
     #[inline]
     pub fn get(&self, id: ShapeId) -> Shape {
-        self.0.borrow()[id.0.get() as usize]
+        self.all.borrow()[id.0.get() as usize]
     }
 
     #[inline]
@@ -178,11 +184,11 @@ impl Shapes {
     }
 
     pub fn set(&self, id: ShapeId, shape: Shape) {
-        self.0.borrow_mut()[id.0.get() as usize] = shape;
+        self.all.borrow_mut()[id.0.get() as usize] = shape;
     }
 
     pub fn add(&self, shape: Shape) -> ShapeId {
-        let mut table = self.0.borrow_mut();
+        let mut table = self.all.borrow_mut();
         let id = u32::try_from(table.len()).ok().and_then(NonZeroU32::new);
         table.push(shape);
         ShapeId(id.expect("so many shapes would not fit in memory"))

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use stackmap_runtime::{self as runtime, Fiber, FiberState, Mutator};
 
+use super::Vm;
 use crate::bytecode::{CLOSURE, FIRST_PARAMETER};
 use crate::error::{Error, Result, bail};
 use crate::heap::{Collection, Object, ShapeId};
 use crate::stack::Stack;
 use crate::value::Value;
-use crate::vm::Vm;
 
 const NATIVE_BYTES: usize = 8 << 20;
 const REGISTERS: usize = 256 << 10;

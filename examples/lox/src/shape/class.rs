@@ -7,10 +7,10 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::bytecode::Function;
+use super::{Shape, Shapes};
+use crate::bytecode::{Declaration, Function};
 use crate::heap::ShapeId;
 use crate::names::Name;
-use crate::shape::{Shape, Shapes};
 
 const MOST_INLINE_FIELDS: usize = 64;
 
@@ -27,13 +27,9 @@ impl PartialEq for Method {
     }
 }
 
-/// A `class` statement.
-pub struct Declaration {
-    name: Name,
-    pub methods: RefCell<Vec<&'static Function>>,
-    /// By the shape of the superclass.
-    recipes: RefCell<FxHashMap<Option<ShapeId>, &'static Recipe>>,
-}
+/// By the address of a declaration, and then by the shape of the superclass.
+pub(super) type Recipes =
+    RefCell<FxHashMap<*const Declaration, FxHashMap<Option<ShapeId>, &'static Recipe>>>;
 
 /// How to make a class object.
 pub struct Recipe {
@@ -59,13 +55,11 @@ pub struct Class {
 }
 
 impl Declaration {
-    pub fn new(name: Name) -> &'static Self {
-        Box::leak(Box::new(Self { name, methods: RefCell::default(), recipes: RefCell::default() }))
-    }
-
     pub fn recipe(&self, shapes: &Shapes, superclass: Option<&Class>) -> &'static Recipe {
         let key = superclass.map(|superclass| superclass.shape);
-        if let Some(&recipe) = self.recipes.borrow().get(&key) {
+        let mut all = shapes.recipes.borrow_mut();
+        let recipes = all.entry(self).or_default();
+        if let Some(&recipe) = recipes.get(&key) {
             return recipe;
         }
         let mut methods = superclass.map(|it| it.methods.clone()).unwrap_or_default();
@@ -80,7 +74,6 @@ impl Declaration {
         let inherited = Vec::from_iter(capturing.into_iter().enumerate().map(renumber));
 
         // Otherwise a loop that keeps extending its own last class would make shapes without end.
-        let mut recipes = self.recipes.borrow_mut();
         let same = recipes.values().map(|it| it.class).find(|class| class.methods == methods);
         let class = same.unwrap_or_else(|| self.new_class(shapes, superclass, methods));
         recipes.entry(key).or_insert(Box::leak(Box::new(Recipe { class, inherited })))

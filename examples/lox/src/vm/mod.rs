@@ -1,5 +1,8 @@
 //! The machine's state, and its roots.
 
+pub mod fibers;
+mod timeout;
+
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::time::Instant;
@@ -9,7 +12,6 @@ use stackmap_runtime::{Interrupter, Mutator, Root, World};
 
 use crate::bytecode::Function;
 use crate::error::{Error, Result};
-use crate::fibers::Fibers;
 use crate::global::Global;
 use crate::heap::{Collection, Heap};
 use crate::names::Name;
@@ -17,8 +19,9 @@ use crate::native::Native;
 use crate::options::Options;
 use crate::shape::{Shape, Shapes};
 use crate::stack::Stack;
-use crate::timeout::Alarm;
 use crate::value::Value;
+use fibers::Fibers;
+use timeout::Alarm;
 
 pub const NATIVE_STACK_BYTES: usize = 64 << 20;
 const MOST_REGISTERS: usize = 32 << 20;

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
+use super::Vm;
 use crate::error::{Error, Result, bail};
 use crate::stack::Stack;
 use crate::value::Value;
-use crate::vm::Vm;
 
 #[derive(Default)]
 pub struct Alarm {
