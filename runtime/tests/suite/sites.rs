@@ -92,12 +92,28 @@ fn each_copy_of_an_unrolled_site_has_its_own_registers() {
     assert!(shared_registers > 0, "no result was in its argument's register");
 }
 
+/// Maps a function that doubles its argument. Its address is the same on every machine, and so an
+/// object that has it can be compiled on another.
+fn double_at_a_fixed_address() -> usize {
+    const ADDRESS: usize = 0x2000_0000_0000;
+    let code: &[u8] = if cfg!(target_arch = "x86_64") {
+        &[0x48, 0x8d, 0x04, 0x3f, 0xc3] // lea rax, [rdi + rdi]; ret
+    } else {
+        &[0x00, 0x00, 0x00, 0x8b, 0xc0, 0x03, 0x5f, 0xd6] // add x0, x0, x0; ret
+    };
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    unsafe {
+        let page = libc::mmap(ADDRESS as _, code.len(), libc::PROT_WRITE, flags, -1, 0);
+        assert_eq!(page.addr(), ADDRESS);
+        page.copy_from(code.as_ptr().cast(), code.len());
+        assert_eq!(libc::mprotect(page, code.len(), libc::PROT_READ | libc::PROT_EXEC), 0);
+    }
+    ADDRESS
+}
+
 #[test]
 fn a_site_can_be_pointed_at_a_function_and_reset_to_its_target() {
-    extern "C" fn double(x: u64) -> u64 {
-        2 * x
-    }
-    let target = format!("inttoptr (i64 {} to ptr)", double as *const () as usize);
+    let target = format!("inttoptr (i64 {} to ptr)", double_at_a_fixed_address());
     let ir = LOADS.replace("i64 2, i32 48, ptr null", &format!("i64 2, i32 48, ptr {target}"));
     let vm = Vm::new();
     for build in Build::all() {
