@@ -128,6 +128,49 @@ fn a_brief_pointer_into_an_object_is_no_root_in_a_function_that_returns_twice() 
 }
 
 #[test]
+fn a_value_that_only_a_dead_store_reads_spills_over_no_other() {
+    let ir = "@cells = global [2 x double] [double 1.0, double 42.0]
+        define i64 @main() MANAGED {
+          %dying = alloca double
+          %copy = alloca double
+          %first = load volatile double, ptr @cells
+          store double %first, ptr %dying
+          call void @collect()
+          %step = load volatile double, ptr @cells
+          %old = load double, ptr %dying
+          %sum = fadd double %old, %step
+          store double %sum, ptr %dying
+          store volatile double %step, ptr @cells
+          br label %next
+        next:
+          %unread = load double, ptr %dying
+          store double %unread, ptr %copy
+          store double 0.0, ptr %copy
+          %zero = load double, ptr %copy
+          store volatile double %zero, ptr @cells
+          %kept = load volatile double, ptr getelementptr (double, ptr @cells, i64 1)
+          call void @collect()
+          %result = fptoui double %kept to i64
+          ret i64 %result
+        }";
+    assert_eq!(run(ir, 0), 42);
+}
+
+#[test]
+fn a_private_name_does_not_capture_a_library_call() {
+    let ir = r#"@fmod = private constant [5 x i8] c"fmod\00"
+        define i64 @main(i64 %x) {
+          %initial = load volatile i8, ptr @fmod
+          %dividend = uitofp i8 %initial to double
+          %divisor = uitofp i64 %x to double
+          %rest = frem double %dividend, %divisor
+          %result = fptoui double %rest to i64
+          ret i64 %result
+        }"#;
+    assert_eq!(run(ir, 60), u64::from(b'f') % 60);
+}
+
+#[test]
 fn a_recorded_derived_pointer_follows_its_object() {
     let ir = r#"declare i64 @miss() "stackmap-miss"
         define i64 @main(i64 %offset) MANAGED {

@@ -228,6 +228,30 @@ fn an_interior_pointer_keeps_its_base_through_calls_and_returns() {
 }
 
 #[test]
+fn a_cursor_that_advances_by_bytes_keeps_its_base() {
+    let ir = "define i8 @peek(REF %at) noinline MANAGED {
+          call void @collect()
+          %byte = load i8, REF %at
+          ret i8 %byte
+        }
+        define i64 @main() MANAGED {
+          %text = call REF @allocate(i64 u0x0000010101010101, REF null)
+          br label %scan
+        scan:
+          %cursor = phi REF [ %text, %0 ], [ %next, %scan ]
+          %length = phi i64 [ 1, %0 ], [ %longer, %scan ]
+          %next = getelementptr i8, REF %cursor, i64 1
+          %longer = add i64 %length, 1
+          %byte = call i8 @peek(REF %next)
+          %goes_on = icmp eq i8 %byte, 1
+          br i1 %goes_on, label %scan, label %end
+        end:
+          ret i64 %length
+        }";
+    assert_gives(ir, 6);
+}
+
+#[test]
 fn references_survive_a_longjmp_in_its_frame_and_in_its_callers_registers() {
     let ir = "define i64 @jumps(REF %object) noinline MANAGED {
           %buffer = alloca [64 x i64]

@@ -2,6 +2,7 @@
 
 pub(crate) mod derived;
 pub(crate) mod liveness;
+pub(crate) mod tags;
 
 use rustc_hash::FxHashSet;
 

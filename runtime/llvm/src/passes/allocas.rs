@@ -6,7 +6,7 @@ use crate::analysis::derived::derived_pointers;
 use crate::contract::{self, Class, private};
 use crate::error::{Result, refuse};
 use crate::ir::{
-    Builder, Call, CallPlan, Draft, Function, Instruction, Key, Layout, Module, Value,
+    Builder, Call, CallPlan, Draft, Function, Instruction, Key, Layout, Module, Opcode, Value,
 };
 use crate::values::{REFERENCE_SPACE, WORD, any_field, holds_references, is_reference};
 
@@ -174,10 +174,20 @@ pub(crate) fn initialise<'m>(draft: &'m Draft<'_>, function: Function<'m>) -> Re
 fn check_accesses(function: Function<'_>, roots: &[Root<'_>]) -> Result<()> {
     let roots: FxHashSet<_> = roots.iter().map(|root| root.alloca).collect();
     let derived = std::cell::LazyCell::new(|| derived_pointers(function));
+    let is_copied = |index| function.attributes().of_parameter(index).has(Key::Known("byval"));
+    let parameters = function.parameters().enumerate();
+    let copied = Vec::from_iter(parameters.filter(|&(index, _)| is_copied(index)).map(|it| it.1));
     for access in function.instructions() {
         let Some((value, address)) = access.as_access() else { continue };
         if !holds_references(value.ty()) || value.is_constant() {
             continue;
+        }
+        if access.opcode() == Opcode::LLVMStore && copied.contains(&base_under(address)) {
+            refuse!(
+                UntrackedReference,
+                "a reference is stored in a `byval` parameter, where the collector will not look; \
+                 keep it in a value or an `alloca` of its own"
+            );
         }
         let Some(alloca) = alloca_under(address) else { continue };
         if let Some(ty) = alloca.allocated_type().filter(|_| !roots.contains(&alloca)) {
@@ -199,14 +209,18 @@ fn check_accesses(function: Function<'_>, roots: &[Root<'_>]) -> Result<()> {
 }
 
 fn alloca_under(address: Value<'_>) -> Option<Instruction<'_>> {
+    base_under(address).as_instruction().filter(|base| base.allocated_type().is_some())
+}
+
+/// What an address is an offset from.
+fn base_under<'m>(address: Value<'m>) -> Value<'m> {
     /// Keeps the walk linear, and ends it in unreachable code, where an offset can be its own base.
     const MAX_OFFSETS: usize = 32;
-    std::iter::successors(address.as_instruction(), |pointer| {
-        pointer.indexed_type()?;
-        pointer.operand(0).as_instruction()
-    })
-    .take(MAX_OFFSETS)
-    .find(|pointer| pointer.allocated_type().is_some())
+    let source = |pointer: &Value<'m>| {
+        let offset = pointer.as_instruction().filter(|each| each.indexed_type().is_some())?;
+        Some(offset.operand(0))
+    };
+    std::iter::successors(Some(address), source).take(MAX_OFFSETS).last().unwrap_or(address)
 }
 
 pub(crate) fn unpin(draft: &Draft<'_>) {

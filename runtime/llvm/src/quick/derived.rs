@@ -4,15 +4,15 @@
 //! root like any other, and its distance from that, which no move changes. They are added again
 //! at each use.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decline;
 use super::lir::{
     Area, Binary, Effect, Function, Inst, Kind, Need, Op, Operand, Port, Var, VarInfo, Width,
 };
+use crate::analysis::tags::{beyond_tags, is_tag};
 use crate::check::references::derived_in_state;
 use crate::error::Result;
-use crate::values::WORD;
 
 /// How far a pointer may be from being an object's own address.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,23 +53,29 @@ fn output_of(function: &Function, inst: Inst) -> Option<Var> {
 
 /// One for each variable, unless nothing is derived.
 fn derivations(function: &Function) -> Option<Vec<Derivation>> {
-    let mut pending = Vec::new();
+    let (mut pending, mut tags) = (Vec::new(), FxHashMap::default());
     for &inst in function.insts.iter().filter(|inst| inst.op == Op::Offset) {
         let [pointer, bytes] = [0, 1].map(|n| function.ports[inst.inputs().start + n].operand);
         let output = output_of(function, inst)?;
-        let is_tag = matches!(bytes, Operand::Bits(n) if (n as i64).unsigned_abs() < WORD);
+        let tag = match bytes {
+            Operand::Bits(bytes) => Some(bytes.cast_signed()).filter(|&bytes| is_tag(bytes)),
+            _ => None,
+        };
         let derivation = match (function.is_reference(pointer), function.kind(output)) {
-            (true, Kind::Reference) if is_tag => Derivation::Tagged,
+            (true, Kind::Reference) if tag.is_some() => Derivation::Tagged,
             (true, _) => Derivation::Interior,
             (false, Kind::Reference) => Derivation::FromConstant,
             (false, _) => continue,
         };
+        tags.extend(tag.filter(|_| derivation == Derivation::Tagged).map(|tag| (output, tag)));
         pending.push((output, derivation));
     }
     if pending.is_empty() {
         return None;
     }
     let flows = function.onward_flows();
+    let beyond = beyond_tags(&tags, |var| flows.get(var.0).iter().copied());
+    pending.extend(beyond.into_iter().map(|var| (var, Derivation::Interior)));
     let mut derivations = vec![Derivation::None; function.vars.len()];
     while let Some((var, derivation)) = pending.pop() {
         if derivation > derivations[var.index()] {
@@ -94,6 +100,17 @@ impl Found<'_> {
         self.function.is_reference(port.operand) && self.of(port.operand) >= Derivation::Tagged
     }
 
+    /// A derivation takes no account of when a variable is assigned, or of a cast that is undone.
+    fn is_surely_moved(&self, pointer: Operand) -> bool {
+        let function = self.function;
+        let moves_it = |&inst: &Inst| {
+            inst.op == Op::Offset
+                && output_of(function, inst) == pointer.var()
+                && function.ports[inst.inputs()][1].operand != Operand::ZERO
+        };
+        function.insts.iter().any(moves_it)
+    }
+
     fn check_uses(&self) -> Result<Interior> {
         let mut interior = Interior::Stays;
         for &inst in &self.function.insts {
@@ -112,6 +129,9 @@ impl Found<'_> {
                         && let Some(index) =
                             values.iter().position(|it| self.is_moved_reference(it))
                     {
+                        if !self.is_surely_moved(values[index].operand) {
+                            decline!("state that may be a derived pointer");
+                        }
                         return Err(derived_in_state(index).at_site(Some(entry.id)));
                     }
                     if call.may_stay_in_module { arguments } else { &[] }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::decline;
-use super::lir::{Area, Effect, Function, Op, Operand, Var};
+use super::lir::{Area, Areas, Effect, Function, Op, Operand, Var};
 use crate::error::Result;
 
 /// The areas that a pointer may be into.
@@ -14,11 +14,17 @@ use crate::error::Result;
 struct Reach {
     roots: bool,
     locals: bool,
+    /// What the caller put on the stack. References are read from there, but never kept there.
+    parameters: bool,
 }
 
 impl Reach {
     fn or(self, other: Self) -> Self {
-        Self { roots: self.roots || other.roots, locals: self.locals || other.locals }
+        Self {
+            roots: self.roots || other.roots,
+            locals: self.locals || other.locals,
+            parameters: self.parameters || other.parameters,
+        }
     }
 
     fn is_frame(self) -> bool {
@@ -33,6 +39,10 @@ impl Reaches {
         let mut reaches = Self(vec![Reach::default(); function.vars.len()]);
         let mut pending: Vec<_> =
             function.pointer_flows().map(|(from, to)| (to, reaches.of(from))).collect();
+        for inst in function.insts.iter().filter(|inst| inst.op == Op::Allocate) {
+            let dynamic = Reach { locals: true, ..Reach::default() };
+            pending.extend(function.vars_at(inst.outputs()).map(|(_, var)| (var, dynamic)));
+        }
         let onward = function.onward_flows();
         while let Some((var, reach)) = pending.pop() {
             let known = &mut reaches.0[var.index()];
@@ -47,9 +57,11 @@ impl Reaches {
     fn of(&self, pointer: Operand) -> Reach {
         match pointer {
             Operand::Var(var) => self.0[var.index()],
-            Operand::Frame(area, _) => {
-                Reach { roots: area == Area::Roots, locals: area == Area::Locals }
-            }
+            Operand::Frame(area, _) => Reach {
+                roots: area == Area::Roots,
+                locals: area == Area::Locals,
+                parameters: area == Area::Incoming,
+            },
             _ => Reach::default(),
         }
     }
@@ -58,9 +70,9 @@ impl Reaches {
 /// Gives the variables that are stored in allocas.
 pub(super) fn check(function: &Function) -> Result<FxHashSet<Var>> {
     let mut stored = FxHashSet::default();
-    let has_allocas =
-        function.areas.roots > 0 || function.areas.locals > 0 || function.areas.is_dynamic;
-    if !function.has_call_that(Effect::Collects) || !has_allocas {
+    let Areas { roots, locals, is_dynamic, has_copied_parameter, .. } = function.areas;
+    let has_memory = roots > 0 || locals > 0 || is_dynamic || has_copied_parameter;
+    if !function.has_call_that(Effect::Collects) || !has_memory {
         return Ok(stored);
     }
     if function.has_mixed_local {
@@ -82,7 +94,8 @@ pub(super) fn check(function: &Function) -> Result<FxHashSet<Var>> {
             };
         let reach = reaches.of(address);
         hides_address |= reach.is_frame() && reaches.of(value).locals;
-        if reach.is_frame() && !matches!(inst.op, Op::Load(_)) {
+        let is_store = !matches!(inst.op, Op::Load(_));
+        if reach.is_frame() && is_store {
             stored.extend(value.var());
         }
         if !function.is_reference(value) {
@@ -90,6 +103,9 @@ pub(super) fn check(function: &Function) -> Result<FxHashSet<Var>> {
         }
         if reach.locals {
             decline!("a reference in an `alloca` of another type");
+        }
+        if reach.parameters && is_store {
+            decline!("a reference in a `byval` parameter");
         }
         has_unknown_address |=
             address.var().is_some() && !function.is_reference(address) && !reach.roots;

@@ -65,6 +65,20 @@ fn a_reference_that_the_collector_might_miss_is_left_to_llvm() {
     for (body, words) in [
         ("%a = alloca { i64, REF }  call void @escape(ptr %a)", "is not a fixed array"),
         ("%a = alloca [2 x i64]  store REF %o, ptr %a", "an `alloca` of another type"),
+        ("%n = load i64, ptr %p  %a = alloca i64, i64 %n  store REF %o, ptr %a", "of another type"),
+        ("br label %b\nb: %a = alloca [8 x i8]  store REF %o, ptr %a", "of another type"),
+        (
+            r#"%cell = alloca REF  %field = getelementptr i8, REF %o, i64 8
+             store REF %field, ptr %cell  %inside = load REF, ptr %cell  store i8 0, REF %inside
+             store REF %o, ptr %cell  %whole = load REF, ptr %cell
+             call void @work() [ "deopt"(REF %whole) ]"#,
+            "state that may be a derived pointer",
+        ),
+        (
+            "%half = getelementptr i8, REF %o, i64 4  %inside = getelementptr i8, REF %half, i64 4
+             call void @f(REF %inside, ptr %p, i1 %c)",
+            "an interior pointer",
+        ),
         (
             "%a = alloca [2 x i64]  %name = alloca ptr  store ptr %a, ptr %name
              %again = load ptr, ptr %name  %either = select i1 %c, ptr %again, ptr %p
@@ -102,6 +116,40 @@ fn a_reference_that_the_collector_might_miss_is_left_to_llvm() {
     ] {
         assert_fails(&managed(&format!("{body}\n{after}")), ErrorKind::NeedsLlvm, words);
     }
+}
+
+#[test]
+fn neither_tier_keeps_a_reference_in_a_byval_parameter() {
+    let ir = "define REF @f(REF %o, ptr byval([16 x i8]) align 8 %copy) MANAGED {
+        %at = getelementptr i8, ptr %copy, i64 8
+        store volatile REF %o, ptr %at  call void @work()  %again = load volatile REF, ptr %at
+        ret REF %again }";
+    assert_fails(ir, ErrorKind::NeedsLlvm, "a `byval` parameter");
+    let refusal = Compiler::new(x86_64()).unwrap().compile(&parse(&Context::create(), ir));
+    assert!(refusal.unwrap_err().to_string().contains("stored in a `byval` parameter"));
+}
+
+#[test]
+fn a_tag_may_be_taken_off_and_put_back_in_a_loop() {
+    let body = "br label %again
+        again:
+          %tagged = phi REF [ %o, %0 ], [ %back, %again ]
+          %bare = getelementptr i8, REF %tagged, i64 -7
+          call void @f(REF %bare, ptr %p, i1 %c)
+          %back = getelementptr i8, REF %bare, i64 7
+          br i1 %c, label %again, label %done
+        done:";
+    assert!(try_quickly(&managed(body), x86_64()).is_ok());
+    let drifting = managed(&body.replace("i64 7", "i64 6"));
+    assert_fails(&drifting, ErrorKind::NeedsLlvm, "an interior pointer");
+}
+
+#[test]
+fn a_signed_return_address_is_left_to_llvm() {
+    let ir = r#"define ptr @f() "sign-return-address"="all" {
+        %address = call ptr @llvm.returnaddress(i32 0)  ret ptr %address }"#;
+    let declined = try_quickly(ir, Options::new(Target::Aarch64)).err().unwrap();
+    assert!(declined.to_string().contains("`llvm.returnaddress`"), "{declined}");
 }
 
 #[test]

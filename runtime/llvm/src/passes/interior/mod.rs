@@ -15,6 +15,7 @@ use super::collector::SPECIAL_PASSING;
 use super::raw::is_raw_cast;
 use crate::analysis::derived::{carries_pointer, moves_reference};
 use crate::analysis::liveness::Liveness;
+use crate::analysis::tags::{beyond_tags, is_tag};
 use crate::analysis::{spread, values};
 use crate::contract::{Class, blame};
 use crate::error::{Error, ErrorKind, Result};
@@ -22,13 +23,23 @@ use crate::ir::{
     Builder, Call, Draft, Function, Instruction, Layout, Linkage, Module, Opcode, Shape, Type,
     Value,
 };
-use crate::values::{REFERENCE_SPACE, WORD, holds_references};
+use crate::values::{REFERENCE_SPACE, holds_references};
 use versions::Version;
 
-/// Whether this leaves its object's own address. A smaller constant only adds or removes a tag.
-fn points_inside(layout: &Layout, instruction: Instruction<'_>) -> bool {
-    let is_tag = || layout.constant_offset(instruction).is_some_and(|n| n.unsigned_abs() < WORD);
-    moves_reference(instruction) && !instruction.operand(0).is_constant() && !is_tag()
+/// The offsets that leave their object's own address, and do not just add or remove a tag.
+fn offsets_inside<'m>(layout: &Layout, function: Function<'m>) -> FxHashSet<Value<'m>> {
+    let is_offset =
+        |&each: &Instruction<'m>| moves_reference(each) && !each.operand(0).is_constant();
+    let (mut inside, mut tags) = (FxHashSet::default(), FxHashMap::default());
+    for offset in function.instructions().filter(is_offset) {
+        match layout.constant_offset(offset).filter(|&bytes| is_tag(bytes)) {
+            Some(tag) => _ = tags.insert(offset.value(), tag),
+            None => _ = inside.insert(offset.value()),
+        }
+    }
+    let carries = |user: &Value<'m>| user.as_instruction().is_some_and(carries_field);
+    inside.extend(beyond_tags(&tags, |pointer| pointer.users().into_iter().filter(carries)));
+    inside
 }
 
 fn interior_pointers<'m>(
@@ -36,9 +47,9 @@ fn interior_pointers<'m>(
     function: Function<'m>,
     parameters: impl IntoIterator<Item = Value<'m>>,
 ) -> FxHashSet<Value<'m>> {
-    let offsets =
-        function.instructions().filter(|&each| points_inside(layout, each) || is_raw_cast(each));
-    spread(offsets.map(Instruction::value).chain(parameters), carries_pointer)
+    let casts = function.instructions().filter(|&each| is_raw_cast(each)).map(Instruction::value);
+    let sources = offsets_inside(layout, function).into_iter().chain(casts).chain(parameters);
+    spread(sources, carries_pointer)
 }
 
 fn is_pointer(ty: Type<'_>) -> bool {
@@ -93,6 +104,7 @@ impl Returned {
         let mut pending: Vec<_> = returns.flat_map(Instruction::operands).collect();
         let mut seen = FxHashSet::default();
         let mut returned = Self::default();
+        let inside = offsets_inside(layout, function);
         while let Some(value) = pending.pop() {
             let is_new = seen.insert(value);
             if !holds_references(value.ty()) || !is_new {
@@ -100,7 +112,7 @@ impl Returned {
             }
             returned.is_interior |= baseless.contains(&value);
             if let Some(carrier) = value.as_instruction().filter(|&each| carries_field(each)) {
-                returned.is_interior |= points_inside(layout, carrier);
+                returned.is_interior |= inside.contains(&value);
                 pending.extend(carrier.operands());
             } else if let Some(index) = function.parameters().position(|each| each == value) {
                 returned.parameters.push(index);

@@ -165,6 +165,8 @@ impl<'a> Bank<'a> {
     pub(super) fn store(&mut self, var: Var, steps: &mut Vec<Step>) -> Slot {
         let slot = self.slot_of(var);
         if let Some(register) = self.register_of(var).filter(|&it| self.dirty.has(it)) {
+            let life = self.lives[var.index()];
+            debug_assert!(life.is_immortal || self.position <= life.end, "its lease has run out");
             steps.push(Step::Move(Move { to: Place::Slot(slot), from: Place::Register(register) }));
             self.dirty.remove(register);
         }

@@ -43,7 +43,10 @@ impl<'m> Unit<'m> {
         let linkage = source.linkage();
         let is_defined = linkage != LLVMAvailableExternallyLinkage
             && !global.is_some_and(Global::is_declaration);
-        let id = self.object.symbols.named(&name);
+        let id = match linkage {
+            LLVMPrivateLinkage => self.object.symbols.private(&name),
+            _ => self.object.symbols.named(&name),
+        };
         self.symbols.insert(value, id);
         let symbol = &mut self.object.symbols[id];
         if !is_defined && (symbol.definition.is_some() || symbol.is_near) {

@@ -245,7 +245,7 @@ impl<'m> Decoder<'_, 'm> {
             ("frameaddress", [Bits(0)]) => {
                 build.compute(Op::Read(Pointer::Frame), Kind::Integer, [])
             }
-            ("returnaddress", [Bits(0)]) => {
+            ("returnaddress", [Bits(0)]) if !build.function.signs_return_address => {
                 let frame = build.compute(Op::Read(Pointer::Frame), Kind::Integer, []);
                 build.load(Scalar::WORD, frame, 8, true)
             }

@@ -29,6 +29,8 @@ impl<'m> Decoder<'_, 'm> {
         for (index, parameter) in self.source.parameters().enumerate() {
             let passing = self.unit.passing([self.source.attributes().of_parameter(index)])?;
             let homes = self.unit.homes(&mut arguments, parameter.ty(), passing)?;
+            let is_copied = matches!(passing, Passing::Copied { .. });
+            self.build.function.areas.has_copied_parameter |= is_copied;
             let flat = self.unit.flatten(parameter.ty())?;
             let mut places = Parts::new();
             for (scalar, home) in flat.scalars.iter().zip(homes) {

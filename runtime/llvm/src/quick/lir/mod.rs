@@ -252,6 +252,8 @@ pub(super) struct Areas {
     pub(super) outgoing: u32,
     /// The stack pointer moves after the prologue.
     pub(super) is_dynamic: bool,
+    /// The function has the address of a parameter, which is `byval`.
+    pub(super) has_copied_parameter: bool,
 }
 
 /// Another language's.

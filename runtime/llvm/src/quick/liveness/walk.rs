@@ -72,6 +72,7 @@ impl Walk {
         self.block = block;
         self.references.clear();
         self.reference_count = 0;
+        let last_position = self.position;
         self.leave_by_edges(function, liveness);
         for index in function.insts_of(block).rev() {
             let inst = function.insts[index];
@@ -86,7 +87,12 @@ impl Walk {
             self.position -= 1;
         }
         for &var in liveness.live_in.get(block.0) {
-            self.retire(function, var, &mut liveness.lives[var.index()]);
+            let life = &mut liveness.lives[var.index()];
+            // Its uses here have been removed, so none frees its register, and it may be spilled.
+            if !self.is_live(var) {
+                life.end = life.end.max(last_position);
+            }
+            self.retire(function, var, life);
         }
         Ok(())
     }

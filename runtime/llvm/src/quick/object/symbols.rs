@@ -58,15 +58,18 @@ impl Symbols {
     /// A new one is taken to be another module's.
     pub(in crate::quick) fn named(&mut self, name: &[u8]) -> SymbolId {
         self.find(name).unwrap_or_else(|| {
-            let id = SymbolId(self.all.len() as u32);
+            let id = self.private(name);
             self.by_name.insert(name.to_vec(), id);
-            self.all.push(Symbol {
-                binding: Binding::Global,
-                is_near: false,
-                ..Symbol::local(name.to_vec())
-            });
+            self[id].binding = Binding::Global;
+            self[id].is_near = false;
             id
         })
+    }
+
+    /// A new one that its name does not find, so that a library call of that name passes it by.
+    pub(in crate::quick) fn private(&mut self, name: &[u8]) -> SymbolId {
+        self.all.push(Symbol::local(name.to_vec()));
+        SymbolId(self.all.len() as u32 - 1)
     }
 
     pub(in crate::quick) fn define(&mut self, id: SymbolId, definition: Definition) -> Result<()> {

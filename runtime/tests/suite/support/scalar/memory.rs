@@ -77,7 +77,12 @@ impl Writer<'_> {
         // One volatile access keeps the variable in memory.
         let volatile = if self.rng.u8(..12) == 0 { "volatile" } else { "" };
         let old = self.value(value.ty, format!("load {volatile} {}, ptr {variable}", value.ty));
-        if self.rng.bool() {
+        if self.rng.u8(..4) == 0 {
+            // A store that is never read, which may be the last use of its value.
+            let overwritten = self.pick(value.ty);
+            self.line(format!("  store {overwritten}, ptr {variable}"));
+            self.line(format!("  store {value}, ptr {variable}"));
+        } else if self.rng.bool() {
             self.line(format!("  store {value}, ptr {variable}"));
         }
         old
