@@ -56,6 +56,9 @@ impl Exits<'_> {
 
     /// It runs on if none matches.
     pub(super) fn chain<I: Isa>(&self, code: &mut Code, cases: &[&Case]) {
+        if cases.is_empty() {
+            return I::land(code);
+        }
         let shared = shared_guards(cases);
         shared.iter().for_each(|guard| I::guard(code, guard, self.operands, Target::Next));
         let failures = std::mem::take(&mut code.unlanded);

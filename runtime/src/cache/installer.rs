@@ -119,6 +119,8 @@ impl Installer {
         let cases = &mut cache.contents.cases;
         let oldest = is_full.then(|| cases.remove(0));
         let position = guarded - usize::from(oldest.is_some());
+        // Most sites only ever have one case.
+        cases.reserve_exact(1);
         cases.insert(position, held);
         if let Err(error) = self.install(cache, batch) {
             cache.contents.cases.remove(position);

@@ -41,17 +41,19 @@ impl Cursor {
     /// `known` is for this frame, and the frame is stopped.
     #[inline]
     pub(super) unsafe fn caller(&self, known: &Known) -> Self {
-        // SAFETY: the caller's promise. In a chained frame, the frame pointer points at two words.
-        unsafe {
-            // As a branch, this lets the processor run on to the caller before the lookup is done.
-            if !known.is_chained {
-                return self.caller_by(&known.step);
-            }
-            let resume_slot = word_at(self.fp, 8);
-            let resume = ReturnAddress(read(resume_slot));
-            let fp = read(word_at(self.fp, 0));
-            Self { sp: self.fp + 16, fp, resume, resume_slot, is_signed: false }
-        }
+        // As a branch, this lets the processor run on to the caller before the lookup is done.
+        // SAFETY: the caller's promise.
+        unsafe { if known.is_chained { self.next_in_chain() } else { self.caller_by(&known.step) } }
+    }
+
+    /// # Safety
+    /// The frame is chained, and is stopped.
+    #[inline]
+    pub(super) unsafe fn next_in_chain(&self) -> Self {
+        let resume_slot = word_at(self.fp, 8);
+        // SAFETY: in a chained frame, the frame pointer points at two words.
+        let (resume, fp) = unsafe { (read(resume_slot), read(word_at(self.fp, 0))) };
+        Self { sp: self.fp + 16, fp, resume: ReturnAddress(resume), resume_slot, is_signed: false }
     }
 
     /// # Safety

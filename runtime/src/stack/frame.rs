@@ -68,15 +68,16 @@ impl Walker<'_> {
         thread: ThreadId,
         mut visit: impl FnMut(&Frame<'_>) -> Option<T>,
     ) -> Result<Option<T>> {
-        // SAFETY: the caller's promise.
-        let exits =
-            stacks.flat_map(|stack| unsafe { stack.exits() }.map(move |exit| (stack, exit)));
-        for (activation, (stack, exit)) in exits.enumerate() {
-            let show = |walked: &Walked<'_>| Ok(visit(&Frame { walked, thread, activation }));
+        let mut activation = 0;
+        for stack in stacks {
             // SAFETY: the caller's promise.
-            let found = unsafe { self.search_from(stack, exit, show) }?;
-            if found.is_some() {
-                return Ok(found);
+            for exit in unsafe { stack.exits() } {
+                let show = |walked: &Walked<'_>| Ok(visit(&Frame { walked, thread, activation }));
+                // SAFETY: the caller's promise.
+                if let Some(found) = unsafe { self.search_from(stack, exit, show) }? {
+                    return Ok(Some(found));
+                }
+                activation += 1;
             }
         }
         Ok(None)

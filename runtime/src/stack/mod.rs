@@ -247,6 +247,7 @@ impl Chain {
         self.is_cut.store(false, Ordering::Relaxed);
     }
 
+    #[inline]
     pub(crate) fn is_cut(&self) -> bool {
         self.is_cut.load(Ordering::Relaxed)
     }
@@ -270,6 +271,7 @@ impl Chain {
     ///
     /// # Safety
     /// The stack is this thread's or stands still, for as long as the result is used.
+    #[inline]
     pub(crate) unsafe fn exits(&self) -> impl Iterator<Item = &Exit> {
         // SAFETY: exits and entries are popped before their native frames return.
         unsafe {

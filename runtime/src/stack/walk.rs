@@ -108,7 +108,23 @@ impl Walker<'_> {
             let mut cursor = exit.newest_frame();
             let mut tracker = None;
             let mut saved = exit.registers;
-            while cursor.sp < end {
+            'frames: while cursor.sp < end {
+                // Most frames need only this loop, which is small enough to stay in registers.
+                let cache = &*self.cache;
+                while let Some(known) = cache.get_plain(cursor.resume) {
+                    let registers = FrameRegisters::new(&cursor, saved, null());
+                    let frame =
+                        Walked { cursor, registers, exit, is_diverted: false, cache, known };
+                    if let Some(found) = visit(&frame)? {
+                        return Ok(Some(found));
+                    }
+                    cursor = cursor.next_in_chain();
+                    saved = null_mut();
+                    if cursor.sp >= end {
+                        break 'frames;
+                    }
+                }
+
                 let mut is_diverted = false;
                 let mut known: *const Known = match self.cache.get(cursor.resume) {
                     Some(known) => known,

@@ -19,6 +19,8 @@ pub(crate) struct Known {
     /// It is a plain frame-pointer frame, so the walk need not wait for `step`.
     pub(super) is_chained: bool,
     pub(super) needs_registers: bool,
+    /// It is chained, and needs no registers.
+    is_plain: bool,
     safepoint: u32,
 }
 
@@ -32,7 +34,6 @@ impl Known {
 pub(crate) struct WalkCache {
     /// A power of two of them, at most a quarter in use.
     slots: Box<[Known]>,
-    shift: u32,
     safepoints: Vec<Safepoint>,
     /// The places in `safepoints` whose modules have gone.
     spare: Vec<u32>,
@@ -44,7 +45,6 @@ impl Default for WalkCache {
     fn default() -> Self {
         Self {
             slots: vec![Known::default(); FEWEST_SLOTS].into(),
-            shift: 64 - FEWEST_SLOTS.ilog2(),
             safepoints: Vec::new(),
             spare: Vec::new(),
             by_module: FxHashMap::default(),
@@ -78,8 +78,13 @@ impl WalkCache {
     }
 
     #[inline]
+    fn home(&self, resume: ReturnAddress) -> usize {
+        resume.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32 & (self.slots.len() - 1)
+    }
+
+    #[inline]
     fn position(&self, resume: ReturnAddress) -> usize {
-        let mut at = resume.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift;
+        let mut at = self.home(resume);
         while self.slots[at].resume != resume && !self.slots[at].is_vacant() {
             at = self.after(at);
         }
@@ -89,6 +94,12 @@ impl WalkCache {
     #[inline]
     pub(super) fn get(&self, resume: ReturnAddress) -> Option<&Known> {
         Some(&self.slots[self.position(resume)]).filter(|known| !known.is_vacant())
+    }
+
+    /// As `get`, but only for a plain frame that is in the first slot to be tried.
+    #[inline]
+    pub(super) fn get_plain(&self, resume: ReturnAddress) -> Option<&Known> {
+        self.slots.get(self.home(resume)).filter(|known| known.resume == resume && known.is_plain)
     }
 
     #[inline]
@@ -121,12 +132,14 @@ impl WalkCache {
         if 4 * self.safepoints.len() > self.slots.len() {
             self.grow();
         }
-        let step = safepoint.layout.rule.step;
+        let (step, needs_registers) =
+            (safepoint.layout.rule.step, safepoint.layout.needs_registers);
         let known = Known {
             resume: safepoint.resume,
             step,
             is_chained: step.is_chained(),
-            needs_registers: safepoint.layout.needs_registers,
+            needs_registers,
+            is_plain: step.is_chained() && !needs_registers,
             safepoint: place,
         };
         self.by_module.entry(safepoint.module.id).or_default().push(known.resume);
@@ -155,7 +168,6 @@ impl WalkCache {
     fn grow(&mut self) {
         let larger = vec![Known::default(); 2 * self.slots.len()].into();
         let old = std::mem::replace(&mut self.slots, larger);
-        self.shift -= 1;
         old.into_iter().filter(|known| !known.is_vacant()).for_each(|known| self.put(known));
     }
 }

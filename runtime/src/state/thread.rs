@@ -90,6 +90,7 @@ impl Thread {
     ///
     /// # Safety
     /// It is the current thread or is stopped, for as long as the result is used.
+    #[inline]
     pub(crate) unsafe fn stacks(&self) -> impl Iterator<Item = &Chain> {
         // SAFETY: a stack cannot be dropped while it is on a thread.
         let follow = |link: &AtomicPtr<Chain>| unsafe { link.load(Ordering::Relaxed).as_ref() };

@@ -287,9 +287,16 @@ impl Mutator {
     }
 
     /// Unwinds the fibers that have been dropped, if the thread can switch stacks now.
+    #[inline]
     pub(super) fn finish_dropped_fibers(&self) {
-        let can_run = matches!(self.0.activity(), Activity::Native | Activity::Blocked);
-        if !can_run || self.0.dropped_fibers.borrow().is_empty() {
+        if !self.0.dropped_fibers.borrow().is_empty() {
+            self.unwind_dropped_fibers();
+        }
+    }
+
+    #[cold]
+    fn unwind_dropped_fibers(&self) {
+        if !matches!(self.0.activity(), Activity::Native | Activity::Blocked) {
             return;
         }
         // That pause may be waiting for this thread to end it.

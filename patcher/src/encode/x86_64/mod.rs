@@ -234,7 +234,7 @@ impl Isa for X86_64 {
 
     fn land(code: &mut Code) {
         let here = code.bytes.len();
-        for branch in std::mem::take(&mut code.unlanded) {
+        while let Some(branch) = code.unlanded.pop() {
             let is_long = code.bytes[branch] == TWO_BYTE_OPCODE;
             if is_long {
                 let end = branch + LONG_BRANCH_IF;
