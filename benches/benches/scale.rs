@@ -200,19 +200,24 @@ fn calls_and_walks(both: &[Loaded; 2]) {
         |count| count,
         |it| move |times| it.at_the_bottom(move |mutator| repeat(|| walk(mutator))(times)),
     );
-    compare(
-        "walk after a module is freed",
-        "frame",
-        both,
-        |count| count,
-        |it| {
-            let once = move |_| {
-                drop(it.load(LoadOptions::new(), 0));
-                it.at_the_bottom(move |mutator| cpu_time(|| walk(mutator)))
-            };
-            move |times| (0..times).map(once).sum()
-        },
-    );
+    // Building the stack runs every module's code, which leaves the processor's caches cold.
+    for (name, frees) in [("first walk", false), ("first walk after a module is freed", true)] {
+        compare(
+            name,
+            "frame",
+            both,
+            |count| count,
+            |it| {
+                let once = move |_| {
+                    if frees {
+                        drop(it.load(LoadOptions::new(), 0));
+                    }
+                    it.at_the_bottom(move |mutator| cpu_time(|| walk(mutator)))
+                };
+                move |times| (0..times).map(once).sum()
+            },
+        );
+    }
     compare(
         "call while retired code waits",
         "call",

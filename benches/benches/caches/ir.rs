@@ -8,7 +8,10 @@ use stackmap_llvm::{Holds, Target};
 pub const OBJECTS: usize = 64;
 /// Functions of a usual size keep compile time linear.
 const SITES_PER_FUNCTION: usize = 128;
+/// Without it, LLVM moves the additions to the end of code that has branches, and spills every term.
+const IN_PLACE: &str = r#"call i64 asm sideeffect "", "=r,0""#;
 pub const FIRST_SHAPE: u32 = 1000;
+pub const NOT_FOUND: i64 = -1;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Way {
@@ -19,6 +22,8 @@ pub enum Way {
     Patchpoint,
     /// One with room for a single load, whatever it meets.
     SmallPatchpoint,
+    /// One that may give [`NOT_FOUND`], upon which the code calls something that may collect.
+    PatchpointWithSlowPath,
     Statepoint,
     /// One that is compiled with `Options::roots_in_registers`.
     StatepointWithRegisters,
@@ -37,6 +42,7 @@ impl Way {
             Self::DataDriven => "data-driven cache",
             Self::Patchpoint => "patchpoint",
             Self::SmallPatchpoint => "small patchpoint",
+            Self::PatchpointWithSlowPath => "patchpoint with a slow path",
             Self::Statepoint => "statepoint",
             Self::StatepointWithRegisters => "statepoint, roots in registers",
             Self::Limit => "compiled in",
@@ -64,6 +70,7 @@ const DECLARATIONS: &str = r#"
 declare i64 @lookup(REF, i32) "gc-leaf-function"
 declare i64 @refill(REF, ptr, i64, i1) cold "gc-leaf-function"
 declare i64 @miss(REF) "stackmap-miss"
+declare i64 @look_up_and_collect(REF) cold "stackmap-runtime"
 declare i64 @remap(REF, ptr, i64, i64) cold "gc-leaf-function"
 @table = internal global [1024 x [2 x i64]] zeroinitializer
 "#;
@@ -100,7 +107,8 @@ pub fn run(count: usize, one_site: impl Fn(usize) -> String) -> String {
                 "%slot{site} = getelementptr REF, ptr %objects, i64 {index}
 %o{site} = load volatile REF, ptr %slot{site}
 {}
-%sum{next} = add i64 %sum{site}, %x{site}
+%added{site} = add i64 %sum{site}, %x{site}
+%sum{next} = {IN_PLACE}(i64 %added{site})
 br label %next{site}\nnext{site}:",
                 one_site(site)
             )
@@ -166,10 +174,23 @@ impl Workload {
             (true, _) => Holds::method_calls(cases),
         };
         let bytes = holds.size(Target::HOST);
+        let patchpoint = format!(
+            "call anyregcc i64 (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.i64(i64 1, i32 {bytes}, ptr null, i32 1, REF %o{site})"
+        );
         match way {
             Way::Hash => format!("%x{site} = call i64 @lookup(REF %o{site}, i32 3)"),
-            Way::Patchpoint | Way::SmallPatchpoint => format!(
-                "%x{site} = call anyregcc i64 (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.i64(i64 1, i32 {bytes}, ptr null, i32 1, REF %o{site})"
+            Way::Patchpoint | Way::SmallPatchpoint => format!("%x{site} = {patchpoint}"),
+            Way::PatchpointWithSlowPath => format!(
+                "br label %try{site}
+try{site}:
+%v{site} = {patchpoint}
+%found{site} = icmp ne i64 %v{site}, {NOT_FOUND}
+br i1 %found{site}, label %join{site}, label %slow{site}, !prof !0
+slow{site}:
+%m{site} = call i64 @look_up_and_collect(REF %o{site})
+br label %join{site}
+join{site}:
+%x{site} = phi i64 [ %v{site}, %try{site} ], [ %m{site}, %slow{site} ]"
             ),
             Way::Statepoint | Way::StatepointWithRegisters => format!(
                 r#"%x{site} = call i64 @miss(REF %o{site}) "statepoint-id"="1" "statepoint-num-patch-bytes"="{bytes}""#

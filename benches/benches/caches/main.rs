@@ -10,9 +10,9 @@ use std::sync::{LazyLock, OnceLock};
 use rustc_hash::FxHashMap;
 use stackmap_benches::{Comparison, Target, cpu_time};
 use stackmap_llvm::Options;
-use stackmap_runtime::{Case, LoadOptions, Miss, Mutator, Reply, Runtime};
+use stackmap_runtime::{Case, LoadOptions, Miss, Mutator, Reply, Runtime, ValueType};
 
-use ir::{FIRST_SHAPE, OBJECTS, Way, Workload, offset_in};
+use ir::{FIRST_SHAPE, NOT_FOUND, OBJECTS, Way, Workload, offset_in};
 
 const MOST_SHAPES: usize = 16;
 
@@ -60,7 +60,7 @@ extern "C" fn remap(object: &Object, table: *mut [u64; 2], name: u64, mask: u64)
     object.at(offset)
 }
 
-fn on_miss(miss: &Miss<'_>, is_call: bool) -> Result<Reply, stackmap_runtime::Error> {
+fn on_miss(miss: &Miss<'_>, way: Way, is_call: bool) -> Result<Reply, stackmap_runtime::Error> {
     // SAFETY: the argument is an object.
     let object = unsafe { &*(miss.argument(0) as *const Object) };
     let (shape, case) =
@@ -71,7 +71,11 @@ fn on_miss(miss: &Miss<'_>, is_call: bool) -> Result<Reply, stackmap_runtime::Er
         case.load(0, offset_in(shape) as i32)
     };
     // SAFETY: that is right for every object of the shape.
-    unsafe { miss.add(case) }.map(|_| object.at(offset_in(shape)).into())
+    unsafe { miss.add(case) }?;
+    Ok(match way {
+        Way::PatchpointWithSlowPath => NOT_FOUND.cast_unsigned().into(),
+        _ => object.at(offset_in(shape)).into(),
+    })
 }
 
 /// Compiles on first use, so that a filtered run is quick. Every run's sum is checked.
@@ -92,7 +96,7 @@ fn contender<'a>(
             .symbol("lookup", lookup as *const () as usize)
             .symbol("refill", refill as *const () as usize)
             .symbol("remap", remap as *const () as usize)
-            .on_miss(move |miss| on_miss(miss, workload.is_call));
+            .on_miss(move |miss| on_miss(miss, way, workload.is_call));
         let settings = Options::host().roots_in_registers(way == Way::StatepointWithRegisters);
         let object = support::compile_with(&workload.ir(way), settings);
         // SAFETY: those are the functions that the IR declares.
@@ -119,6 +123,11 @@ fn main() {
         })
     };
     OFFSETS.set((0..MOST_SHAPES).flat_map(names).collect()).unwrap();
+    let slow_path = runtime.define("look_up_and_collect", &[ValueType::Reference], |call| {
+        // SAFETY: the argument is an object.
+        lookup(unsafe { &*(call.argument(0) as *const Object) }, 3)
+    });
+    slow_path.unwrap();
     // SAFETY: the methods refer to nothing.
     let methods =
         unsafe { runtime.load(&support::compile(&ir::methods(4)), &LoadOptions::new()) }.unwrap();
@@ -147,7 +156,7 @@ fn main() {
             .run();
     }
     let workload = Workload { sites: 1024, shapes: 1, is_call: false, live: 3 };
-    let ours = [Patchpoint, Statepoint, StatepointWithRegisters];
+    let ours = [Patchpoint, PatchpointWithSlowPath, Statepoint, StatepointWithRegisters];
     let comparison =
         compare("Load with 3 references live", workload, &[&ours[..], &[DataDriven]].concat());
     ours.iter()
