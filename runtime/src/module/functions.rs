@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
+use stackmap_parser::compact::MOST_EXPANDED_BYTES;
 use stackmap_parser::{Endian, Table, compact};
 
 use super::Module;
@@ -14,9 +15,6 @@ use super::catalog::{StackMaps, malformed};
 use super::index::IndexEntry;
 use crate::error::{Result, bail, error};
 use crate::image::{Cfi, LandingPads};
-
-/// Records share their shapes, so a small table could otherwise stand for any amount.
-const MOST_EXPANDED_BYTES: usize = 1 << 30;
 
 pub(super) struct Function {
     pub(super) code: Range<usize>,

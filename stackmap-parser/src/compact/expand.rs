@@ -10,9 +10,6 @@ use crate::record::MIN_RECORD_SIZE;
 use crate::table::VERSION;
 use crate::{Location, LocationKind};
 
-/// Records share their shapes, so a small table could otherwise stand for any amount.
-const MOST_BYTES: usize = 1 << 30;
-
 fn pooled(location: Location) -> Option<i64> {
     let LocationKind::Constant(value) = location.kind else { return None };
     i32::try_from(value).is_err().then_some(value)
@@ -59,7 +56,7 @@ impl Table<'_> {
             let items = usize::from(shape.location_count) + usize::from(shape.live_out_count);
             count += 1;
             bytes += MIN_RECORD_SIZE + items * size_of::<RawLocation>();
-            match bytes <= MOST_BYTES {
+            match bytes <= super::MOST_EXPANDED_BYTES {
                 true => Ok(()),
                 false => Err(Cause::Malformed("the records expand to over 1 GiB").at(self.records)),
             }

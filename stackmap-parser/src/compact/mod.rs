@@ -26,7 +26,12 @@ use crate::error::{Cause, Result};
 /// The name of its section.
 pub const SECTION_NAME: &str = ".stackmap_compact";
 /// Its first four bytes, of which the last is the version.
+#[doc(hidden)]
 pub const MAGIC: [u8; 4] = *b"SMC\x01";
+/// What one file's tables may expand to. Records share their shapes, so a small table could otherwise
+/// stand for any amount.
+#[doc(hidden)]
+pub const MOST_EXPANDED_BYTES: usize = 1 << 30;
 
 const HEADER_SIZE: usize = 20;
 const HAS_SITES: u32 = 1;
@@ -51,6 +56,7 @@ pub struct Table<'a> {
 /// Some functions of one section of code, in order of address.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Group {
     /// The position in the table of the field that locates the code. In an object it is relocated.
     pub field: usize,
@@ -120,6 +126,7 @@ impl<'a> Table<'a> {
     }
 
     /// They divide the functions among them, in order.
+    #[doc(hidden)]
     pub fn groups(&self) -> impl Iterator<Item = Group> + Clone + use<'a> {
         self.groups.iter().enumerate().scan(0, |start, (index, raw)| {
             let end = LITTLE.u32(raw, 4) as usize;
@@ -133,11 +140,13 @@ impl<'a> Table<'a> {
     }
 
     /// Where a function starts in its group's code.
+    #[doc(hidden)]
     pub fn offset_of(&self, function: usize) -> Option<u32> {
         self.functions.get(function).map(|raw| LITTLE.u32(raw, 0))
     }
 
     /// The last of these functions that starts at or before `offset`.
+    #[doc(hidden)]
     pub fn function_at(&self, functions: Range<usize>, offset: u32) -> Option<usize> {
         let before = self
             .functions

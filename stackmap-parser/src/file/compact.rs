@@ -6,13 +6,11 @@ use alloc::vec::Vec;
 use super::error::Result;
 use super::image::{Content, Image, Place, Section};
 use super::pointers::{Pointers, Target};
-use crate::compact::{SECTION_NAME, Table};
+use crate::compact::{MOST_EXPANDED_BYTES, SECTION_NAME, Table};
 use crate::error::Cause;
 use crate::sites::SiteTable;
 
 const ALIGNMENT: usize = 4;
-/// What all of a file's tables may expand to.
-const MOST_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Debug)]
 pub(super) struct Expanded {
@@ -93,7 +91,7 @@ impl<'a> Found<'a, '_> {
         *total += entries.values().map(|entry| entry.bytes_after_ids().len()).sum::<usize>();
         if !is_described {
             return Err(malformed("a record has no entry in the site table, or an ID has two"));
-        } else if *total > MOST_BYTES {
+        } else if *total > MOST_EXPANDED_BYTES {
             return Err(malformed("the tables expand to over 1 GiB"));
         }
         let (place, stored_size) = (self.place(), self.table.len());

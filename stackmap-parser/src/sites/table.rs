@@ -96,6 +96,7 @@ impl<'a> SiteTable<'a> {
     }
 
     /// The distance to the two words by which the module's stack checks find their limit.
+    #[doc(hidden)]
     pub fn stack_limit(&self) -> Option<i64> {
         let from_field = self.endian.u32(self.stack_limit?, 0).cast_signed();
         (from_field != 0).then(|| i64::from(from_field) + STACK_LIMIT_FIELD as i64)

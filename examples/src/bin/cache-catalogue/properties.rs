@@ -79,6 +79,13 @@ pub fn calls(sites: &Sites) -> Result {
         .then(|steps| steps.call(&digits, &[SECOND, UNDEFINED.into(), UNDEFINED.into()]));
     sites.collecting("A call with too few arguments", too_few)?.hits(&[callee, 1], 166)?;
 
+    let any_function = has_shape(OTHER).then(|steps| {
+        let code = steps.load(OBJECT, FIRST_FIELD, I64);
+        steps.call_computed(code, &[SECOND, THIRD, 0.into()]);
+    });
+    let function = plain(OTHER, digits.address() as u64);
+    sites.collecting("Any function, by its code", any_function)?.hits(&[function, 1, 2], 120)?;
+
     let subtract = |call: &Call<'_>| call.argument(0) - call.argument(1);
     let subtract = sites.runtime.define("subtract", &[ValueType::Reference; 2], subtract)?;
     let native = is_callee().then(|steps| steps.call(&subtract, &[THIRD, SECOND]));

@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 use stackmap_parser::compact::MAGIC;
 use stackmap_parser::{Function, Location, LocationKind, Record, StackSize};
 
+use crate::contract::DEFAULT_ID;
+
 const HEADER_SIZE: usize = 20;
 const GROUP_SIZE: usize = 12;
 const WORD: u16 = 8;
-const FIRST_ID: u64 = 0xabcd_ef00;
 
 /// Functions of one section, in order of address.
 pub(super) struct Group<'a> {
@@ -56,7 +57,7 @@ fn write_function(
         StackSize::Dynamic => out.push(0),
     }
     unsigned(out, function.records().len() as u64);
-    let (mut offset, mut id) = (0, FIRST_ID);
+    let (mut offset, mut id) = (0, DEFAULT_ID);
     for record in function.records() {
         unsigned(out, record.offset().wrapping_sub(offset));
         unsigned(out, shape_of(&record) << 1 | u32::from(record.id() != id));
