@@ -6,6 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::program::{Case, Field, Outcome, Subject, Width};
+use crate::table::{FIRST_KEY_32, LAST_KEY_32};
 
 const ENTRIES: usize = 256;
 
@@ -39,9 +40,9 @@ fn index_of(key: u32) -> usize {
     usize::from(low ^ next)
 }
 
-/// A key that is never looked for at this index.
+/// A key that is never looked for at this index. It is one of the table's, for the table's reason.
 fn vacant(index: usize) -> u64 {
-    u64::from(if index == index_of(u32::MAX) { u32::MAX - 1 } else { u32::MAX })
+    u64::from(if index == index_of(LAST_KEY_32) { FIRST_KEY_32 } else { LAST_KEY_32 })
 }
 
 impl Front {
@@ -81,7 +82,7 @@ mod tests {
             let entry = front.0[index_of(key)].load(Ordering::Relaxed);
             (entry as u32 == key).then_some(entry >> 32)
         };
-        for key in [0, 1, 255, 256, u32::MAX - 1, u32::MAX] {
+        for key in [0, 1, 255, 256, u32::MAX, FIRST_KEY_32, LAST_KEY_32] {
             let rival = key ^ 1 << 20;
             assert_eq!(find(key), None);
             front.insert(key, 8);

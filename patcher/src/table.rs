@@ -4,7 +4,9 @@
 //! readers take no lock. Probing is linear and never wraps: the last slot is always empty.
 //!
 //! A removed key is replaced by one whose own probe cannot reach that slot. So lookups pass over it
-//! with no test for that, and it never matches.
+//! with no test for that, and it never matches. A probe has too few registers to keep the key that
+//! it hashed, and reads it again. So these four keys are ones that no word is likely to be changed to
+//! in between, as it might be to zero.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -16,10 +18,11 @@ pub(crate) const SLOT_BYTES: usize = size_of::<Slot>();
 pub(crate) const MULTIPLIER_32: u32 = 0x9e37_79b9;
 pub(crate) const MULTIPLIER_64: u64 = 0x9e37_79b9_7f4a_7c15;
 const SMALLEST: usize = 16;
-/// Its probe starts at the first slot, and meets an empty one before the last home.
-const FIRST_KEY: u64 = 0;
+/// Their probes start at the first slot, and meet an empty one before the last home.
+pub(crate) const FIRST_KEY_32: u32 = 0x144c_bc89;
+const FIRST_KEY_64: u64 = 0xf1de_83e1_9937_733d;
 /// These have the largest hash, so their probes start at the last home.
-const LAST_KEY_32: u64 = 0xebb3_4377;
+pub(crate) const LAST_KEY_32: u32 = 0xebb3_4377;
 const LAST_KEY_64: u64 = 0x66c8_8cc3 << 32;
 
 #[derive(Debug)]
@@ -60,7 +63,8 @@ impl Table {
         let width = if narrow { Width::U32 } else { Width::U64 };
         let slots = empty_slots(0);
         let current = Box::new(AtomicUsize::new(slots.as_ptr().expose_provenance()));
-        let front = Load::of(form).map(|_| Front::new());
+        let reads_fronts = cfg!(any(test, target_arch = "x86_64"));
+        let front = Load::of(form).filter(|_| reads_fronts).map(|_| Front::new());
         Self { current, slots, width, used: 0, removed: HashMap::new(), front }
     }
 
@@ -84,6 +88,14 @@ impl Table {
             Width::U64 => key.wrapping_mul(MULTIPLIER_64) >> 32,
         };
         1 + ((hash * self.key_at(0)) >> 32) as usize / SLOT_BYTES
+    }
+
+    /// Keys whose probes start at the first home and at the last.
+    fn extreme_keys(&self) -> [u64; 2] {
+        match self.width {
+            Width::U32 => [FIRST_KEY_32, LAST_KEY_32].map(u64::from),
+            Width::U64 => [FIRST_KEY_64, LAST_KEY_64],
+        }
     }
 
     fn key_at(&self, index: usize) -> u64 {
@@ -142,11 +154,8 @@ impl Table {
         }
         let mut candidates = self.home_of(key)..self.slots.len();
         let index = candidates.find(|&index| self.key_at(index) == key).expect("it was inserted");
-        let unreachable = match self.width {
-            _ if index >= self.last_home() => FIRST_KEY,
-            Width::U32 => LAST_KEY_32,
-            Width::U64 => LAST_KEY_64,
-        };
+        let [first_key, last_key] = self.extreme_keys();
+        let unreachable = if index >= self.last_home() { first_key } else { last_key };
         self.slots[index].key.store(unreachable, Ordering::Relaxed);
         self.removed.insert(index, batch);
     }
@@ -177,12 +186,13 @@ mod tests {
     #[test]
     fn a_removed_key_leaves_nothing_that_any_key_can_match() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (width, last_key) in [(Width::U32, LAST_KEY_32), (Width::U64, LAST_KEY_64)] {
+        for width in [Width::U32, Width::U64] {
             let guard = Guard { subject: Subject::Argument(0), mask: width.mask(), value: 0 };
             let form = Case { guards: [guard].into_iter().collect(), ..Case::default() };
             let (mut table, mut model) = (Table::new(&form), HashMap::new());
-            assert_eq!(table.home_of(last_key), table.last_home());
-            let keys = Vec::from_iter((0..40).chain([last_key]));
+            let extremes = table.extreme_keys();
+            assert_eq!(extremes.map(|key| table.home_of(key)), [1, table.last_home()]);
+            let keys = Vec::from_iter((0..40).chain(extremes));
             for step in 0..20_000 {
                 let key = keys[random.usize(..keys.len())];
                 if model.remove(&key).is_some() {

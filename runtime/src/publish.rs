@@ -212,7 +212,6 @@ unsafe fn publish(
     let notices = Notices { _unwinder: unwinder, _gdb: gdb };
     // If it is refused, it must be dropped after the lock is released.
     let loaded = Loaded::new(module.clone(), prepared, notices);
-    let remains = Arc::downgrade(&loaded.remains);
     let mut unpublished = Some(loaded);
 
     // One lock covers checking the assumptions and becoming a dependent of them.
@@ -225,7 +224,7 @@ unsafe fn publish(
         writer.publish(unpublished.take().expect("it was just there"), sites, &core.registry);
         Ok(())
     })?;
-    Ok(Code::new(core, &module, remains))
+    Ok(Code::new(core, &module))
 }
 
 /// Such a loop would go on using an assumption that another thread has invalidated.

@@ -333,11 +333,6 @@ impl Batch<'_> {
         &self.patcher.space
     }
 
-    /// Whether no other thread is running, so that displaced programs can come inline.
-    pub fn is_alone(&self) -> bool {
-        self.alone
-    }
-
     fn commit(&mut self) -> Result<(), Error> {
         if self.wrote {
             self.patcher.synchronize()?;

@@ -110,10 +110,10 @@ fn a_lone_thread_skips_the_barrier_and_a_newcomer_makes_up_for_it() {
         assert_eq!((rig.events(), rig.sites[0].stub()), (vec![Write], None));
     }
     let other = rig.other_reader();
-    assert!(!rig.patcher.batch().is_alone());
+    assert!(!rig.patcher.batch().alone);
     // SAFETY: its thread has ended.
     unsafe { rig.patcher.remove_reader(&other) };
-    assert!(rig.patcher.batch().is_alone());
+    assert!(rig.patcher.batch().alone);
 }
 
 #[test]

@@ -250,7 +250,8 @@ impl Steps {
 
     /// An effect, as for a write barrier's filter: if the condition holds, calls the `extern "C"`
     /// leaf function at `address` with two integers. Any site can, since every register is saved,
-    /// but that makes it slow. If it is in loaded code, the case is cleared when that goes.
+    /// but that makes it slow. If it is in loaded code, the case is cleared when that goes. It
+    /// returns into the case, so it must not change a site, clear caches or drop code.
     pub fn call_leaf_if(
         &mut self,
         left: impl Into<Term>,

@@ -44,12 +44,12 @@ impl std::fmt::Debug for Code {
 }
 
 impl Code {
-    pub(crate) fn new(core: &Arc<Core>, module: &Module, remains: Weak<()>) -> Self {
+    pub(crate) fn new(core: &Arc<Core>, module: &Module) -> Self {
         Self {
             core: core.clone(),
             module: module.this.clone(),
             id: module.id,
-            remains,
+            remains: Arc::downgrade(&module.remains),
             liveness: module.liveness.clone(),
         }
     }

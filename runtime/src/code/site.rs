@@ -104,7 +104,8 @@ impl Site {
     /// The case is dropped if the site is backing off, or if it calls code that has been retired.
     /// Past the polymorphic limit it goes in a table. If it has steps, or its last guard does not
     /// compare a whole word, or the site already probes four forms of case, it is tried before the
-    /// tables instead. Of such cases the site keeps 16, and then takes one in 16 in place of the oldest.
+    /// tables instead. Of such cases the site keeps 16, and then takes fewer and fewer, each in
+    /// place of the oldest.
     ///
     /// # Errors
     /// If the site cannot run the case, or code memory has run out. The site is then unchanged.

@@ -9,9 +9,9 @@ use crate::value::Value;
 /// What a handler tells the managed code that called it.
 ///
 /// Handlers may return anything that converts to one: `()`, a number, a [`Value`], or a `Result`
-/// of those. Its bits become the result, with no conversion, and `()` gives zero. An `Err`, which must be `Send` and
-/// `Sync`, drops the managed frames, and comes out of the
-/// [`Mutator::call`](crate::Mutator::call) that entered them.
+/// of those. Its bits become the result, with no conversion. `()` gives zero, but is an error at a
+/// miss whose site has a result. An `Err`, which must be `Send` and `Sync`, drops the managed
+/// frames, and comes out of the [`Mutator::call`](crate::Mutator::call) that entered them.
 #[derive(Debug)]
 pub struct Reply(pub(super) Outcome);
 

@@ -34,7 +34,7 @@ hooks! {
     DIVERSION => |leaving| leaving.deoptimize_on_return();
 }
 
-/// The thread stays in managed code, so the case that called is not freed.
+/// The thread stays in managed code, so no other thread frees the case that called.
 static CALL_LEAF: Hook = {
     /// # Safety
     /// Only a trampoline may run it, for a case that has pushed a leaf function and two arguments.

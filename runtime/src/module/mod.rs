@@ -95,8 +95,10 @@ pub(crate) struct Module {
     extents: Box<[Extent]>,
     layouts: Mutex<layout::Layouts>,
     by_name: FxHashMap<Box<str>, usize>,
-    /// Last, because the other fields point into it.
+    /// After the fields that point into it.
     pub(crate) image: Image,
+    /// It goes last, which tells that the destructors have run, on whichever thread held the module.
+    pub(crate) remains: Arc<()>,
 }
 
 impl Module {
@@ -128,6 +130,7 @@ impl Module {
                 .map(|symbol| (symbol.name.clone(), symbol.address))
                 .collect(),
             image,
+            remains: Arc::default(),
         };
         module.check_extents()?;
         module.functions = module.find_functions()?;

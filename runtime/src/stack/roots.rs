@@ -5,8 +5,8 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashSet;
 use stackmap_parser::LocationKind;
@@ -163,9 +163,11 @@ impl RootBuffers {
         Ok(())
     }
 
-    pub(crate) fn add_thrown(&mut self, thrown: Arc<Thrown>) {
-        self.slots.push(thrown.reference.as_ptr());
-        self.thrown.push(thrown);
+    pub(crate) fn add_thrown(&mut self, all: &[Weak<Thrown>]) {
+        for thrown in all.iter().filter_map(Weak::upgrade) {
+            self.slots.push(thrown.reference.as_ptr());
+            self.thrown.push(thrown);
+        }
     }
 
     /// For checked mode: a slot that is given twice would be moved twice.

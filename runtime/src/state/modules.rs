@@ -27,8 +27,6 @@ pub(crate) struct Loaded {
     callees: FxHashSet<ModuleId>,
     /// The lazy stubs that it was linked to.
     stubs: Vec<Arc<Stub>>,
-    /// It goes last, which tells that the module's destructors have run.
-    pub(crate) remains: Arc<()>,
 }
 
 /// What others have been told about a module.
@@ -49,7 +47,6 @@ impl Loaded {
             callers: FxHashSet::default(),
             callees: FxHashSet::default(),
             stubs: Vec::new(),
-            remains: Arc::default(),
         }
     }
 

@@ -52,17 +52,21 @@ impl Stacks {
     }
 
     /// For the child of a `fork`: empties the stacks that other threads were on, and frees those that
-    /// they were walking.
-    pub(crate) fn forget_other_threads(&self, own: &[&Chain], is_walking: bool) {
-        for Listed { chain, .. } in self.all.values() {
-            let is_own = own.iter().any(|own| std::ptr::eq(*own, &**chain));
-            if chain.tenancy.is_entered() && !is_own {
+    /// they were walking. The thread that forked is on, or is walking, those in `own`.
+    pub(crate) fn forget_other_threads(&mut self, own: &[*const Chain]) {
+        for (&id, Listed { chain, sighting }) in &self.all {
+            let (was_entered, was_visited) =
+                (chain.tenancy.is_entered(), chain.tenancy.is_visited());
+            if own.contains(&Arc::as_ptr(chain)) || !(was_entered || was_visited) {
+                continue;
+            }
+            if was_entered {
                 chain.cut();
                 chain.mark_as_empty();
-                chain.tenancy.suspend(false);
-            } else if chain.tenancy.is_visited() && !is_walking {
-                chain.tenancy.suspend(false);
             }
+            // Only the thread that has gone knew whether it had been sighted.
+            chain.tenancy.suspend(false);
+            self.unsighted.insert((sighting.after, id));
         }
     }
 

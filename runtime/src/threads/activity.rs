@@ -15,23 +15,27 @@ pub(crate) enum Activity {
     Pausing,
     /// Showing frames to a visitor.
     Walking,
+    /// Running destructors as a call returns, with its result in no root.
+    Returning,
     /// The thread has ended, though a handle of its was never dropped.
     Detached,
 }
 
 /// Every legal change of state.
-const TRANSITIONS: [(Activity, Activity); 11] = [
-    (Native, Managed),  // a call into managed code, or the end of a handler
-    (Managed, Native),  // the end of that call, or the start of a handler
-    (Native, Blocked),  // the start of a blocking region, or the end of a call made in one
-    (Blocked, Native),  // the end of that region, or the start of a call made in it
-    (Native, Pausing),  // the start of a pause
-    (Pausing, Native),  // its end
-    (Native, Walking),  // the start of a backtrace
-    (Walking, Native),  // its end
-    (Pausing, Walking), // the start of a visit to every thread's frames
-    (Walking, Pausing), // its end
-    (Native, Detached), // the end of the thread
+const TRANSITIONS: [(Activity, Activity); 13] = [
+    (Native, Managed),   // a call into managed code, or the end of a handler
+    (Managed, Native),   // the end of that call, or the start of a handler
+    (Native, Blocked),   // the start of a blocking region, or the end of a call made in one
+    (Blocked, Native),   // the end of that region, or the start of a call made in it
+    (Native, Pausing),   // the start of a pause
+    (Pausing, Native),   // its end
+    (Native, Walking),   // the start of a backtrace
+    (Walking, Native),   // its end
+    (Pausing, Walking),  // the start of a visit to every thread's frames
+    (Walking, Pausing),  // its end
+    (Native, Returning), // the freeing of code that a call had kept
+    (Returning, Native), // its end
+    (Native, Detached),  // the end of the thread
 ];
 
 impl Activity {
@@ -49,6 +53,9 @@ impl Activity {
             )),
             Pausing => Some(format!("cannot {wish} while this thread has the world stopped")),
             Walking => Some(format!("cannot {wish} while visiting frames")),
+            Returning => Some(format!(
+                "cannot {wish} in a destructor that runs as a call returns, whose result is not a root"
+            )),
             Detached => Some(format!("cannot {wish} on a thread that is ending")),
         }
     }

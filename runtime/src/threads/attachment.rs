@@ -37,6 +37,8 @@ pub(crate) struct Attachment {
     pub(super) own_seat: Seat,
     /// That of the stack which the thread is on, or null for its own.
     pub(super) entered_seat: Cell<*const Seat>,
+    /// The suspended stack whose frames it is showing to the VM, or null.
+    pub(super) visited: Cell<*const Chain>,
     pub(super) interrupts: RefCell<Vec<std::sync::Weak<Interrupt>>>,
     /// Fibers that were dropped where their frames could not be unwound.
     pub(super) dropped_fibers: RefCell<Vec<Suspended>>,
@@ -88,6 +90,7 @@ impl Attachment {
             activity: Cell::new(Activity::Native),
             own_seat: Seat::new(thread.own_stack.clone(), this.as_ptr(), locals.bounds.get()),
             entered_seat: Cell::new(std::ptr::null()),
+            visited: Cell::new(std::ptr::null()),
             interrupts: RefCell::default(),
             dropped_fibers: RefCell::default(),
             walk_cache: RefCell::default(),

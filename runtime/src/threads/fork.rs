@@ -67,10 +67,11 @@ impl Locked {
             self.handshake.owner().is_some_and(|it| it == std::thread::current().id());
         let is_pausing = began_a_pause || current.as_ref().is_some_and(|it| it.is_pausing.get());
         self.meeting.iter_mut().for_each(|meeting| meeting.forget_visitor());
-        let is_walking = current.as_ref().is_some_and(|it| it.activity() == Activity::Walking);
         // SAFETY: it is this thread.
-        let own_stacks = current.iter().flat_map(|it| unsafe { it.thread.stacks() });
-        self.writer.stacks.forget_other_threads(&Vec::from_iter(own_stacks), is_walking);
+        let entered = current.iter().flat_map(|it| unsafe { it.thread.stacks() });
+        let visited = current.iter().map(|it| it.visited.get());
+        let own_stacks = Vec::from_iter(entered.map(std::ptr::from_ref).chain(visited));
+        self.writer.stacks.forget_other_threads(&own_stacks);
         let survivor = current.map(|current| current.thread.id);
         self.handshake.forget_other_threads(is_running, is_pausing);
         let writer = &mut *self.writer;

@@ -9,7 +9,7 @@ use stackmap_parser::LocationKind;
 use stackmap_parser::sites::ValueType;
 
 use super::seat::Handle;
-use super::{Activity, Attachment, Seat, World, free_retired_now};
+use super::{Activity, Attachment, Seat, World, reclaim};
 use crate::arch::{self, EntryBlock, WayIn};
 use crate::error::{Error, Result, error};
 use crate::function::Function;
@@ -259,8 +259,7 @@ impl Mutator {
 #[cold]
 fn report_no_frames(seat: &Seat) {
     seat.chain.forget_diversions();
-    let core = seat.mutator().0.core.clone();
-    free_retired_now(&core);
+    reclaim::free_retired_on_return(&seat.mutator().0);
 }
 
 /// Puts the register arguments in `block`, and gives the bytes of those that go on the stack.

@@ -15,6 +15,26 @@ const STACKS_AT_A_TIME: usize = 64;
 
 /// Frees what retired code it can without waiting for any thread.
 pub(crate) fn free_retired_now(core: &Core) {
+    collect_retired(core);
+    core.dispose_of_garbage();
+}
+
+/// The same, for a thread whose outermost call has a result that is not a root.
+///
+/// No collection may happen in a destructor here, so one that waits for an attached thread could wait
+/// for ever. While there are any others, the garbage is left for whoever next disposes of some.
+pub(super) fn free_retired_on_return(attachment: &Attachment) {
+    let core = attachment.core.clone();
+    collect_retired(&core);
+    let is_alone = core.lock().members.len() == 1;
+    if is_alone {
+        let _returning = attachment.during(Activity::Returning);
+        core.dispose_of_garbage();
+    }
+}
+
+/// Moves to the garbage the retired code that can be shown to have no frame.
+fn collect_retired(core: &Core) {
     let current = Attachment::current(core);
     let walkable = current.as_deref().filter(|current| current.activity() != Activity::Managed);
     let walkable = walkable.map(|current| &*current.thread);
@@ -27,7 +47,6 @@ pub(crate) fn free_retired_now(core: &Core) {
         }
         writer.free_unused(&core.registry);
     });
-    core.dispose_of_garbage();
 }
 
 pub(super) fn free_retired_in_pause(core: &Core, writer: &mut Writer, _stopped: &Stopped<'_>) {

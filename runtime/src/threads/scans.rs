@@ -1,7 +1,7 @@
 //! Finds the roots of stacks one by one, from any number of threads.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
 use std::thread::ThreadId;
 
 use parking_lot::Mutex;
@@ -98,8 +98,7 @@ impl Scans {
 
     pub(super) fn of_exceptions(&self) -> &[Root<'_>] {
         let found = self.once(None, |roots, _| {
-            let writer = self.core.lock();
-            writer.thrown.iter().filter_map(Weak::upgrade).for_each(|it| roots.add_thrown(it));
+            roots.add_thrown(&self.core.lock().thrown);
             Ok(())
         });
         found.expect("each is a word of its own")

@@ -180,7 +180,7 @@ impl Mutator {
     /// The thread then switches to that stack before it next uses the runtime, and stays attached
     /// until it has left it. If another thread ran the stack last, its native frames may move: they
     /// hold nothing that is tied to a thread, and no `Mutator` but those that handlers were given.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn enter_stack(&self, stack: &Stack) -> Result<()> {
         let attachment = &*self.0;
         attachment.check_is_native("switch stacks")?;
@@ -277,7 +277,11 @@ impl Mutator {
         let _walking = self.0.during(Activity::Walking);
         let chain = stack.chain_in(&self.0.core)?;
         let is_sighted = stack.take(|| chain.tenancy.visit())?;
-        defer!(chain.tenancy.suspend(is_sighted));
+        self.0.visited.set(chain);
+        defer! {
+            self.0.visited.set(null());
+            chain.tenancy.suspend(is_sighted);
+        }
         let stacks = std::iter::once(chain);
         // SAFETY: it cannot be entered until it is given back.
         self.0

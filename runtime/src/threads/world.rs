@@ -1,7 +1,6 @@
 //! What a thread may do while all the others are stopped.
 
 use std::cell::RefMut;
-use std::sync::Weak;
 
 use super::{Activity, Attachment, Stack, reclaim};
 use crate::cache::{Collection, Fate, Group, Strength};
@@ -62,19 +61,25 @@ impl<'a> World<'a> {
     pub fn root_set(&mut self) -> Result<RootSet<'_>> {
         // In case an earlier set was leaked.
         self.roots.finish();
-        for thrown in self.attachment.core.lock().thrown.iter().filter_map(Weak::upgrade) {
-            self.roots.add_thrown(thrown);
-        }
+        self.roots.add_thrown(&self.attachment.core.lock().thrown);
         // SAFETY: those stacks are stopped.
         unsafe { self.collect(self.stopped.stacks().map(|(_, stack)| stack)) }
     }
 
     /// Finds the roots of a suspended stack. Ask once in a collection, on reaching its owner. A
-    /// stack that is on a thread gives none here, since they are among that thread's.
+    /// stack that is on a thread gives none here, since they are among that thread's. The stack outlives
+    /// the set:
+    ///
+    /// ```compile_fail,E0505
+    /// # fn scan(world: &mut stackmap_runtime::World<'_>, stack: stackmap_runtime::Stack) {
+    /// let set = world.root_set_of(&stack);
+    /// drop(stack);
+    /// # }
+    /// ```
     ///
     /// # Errors
     /// As [`for_each_root`](Self::for_each_root), and if it is another runtime's.
-    pub fn root_set_of(&mut self, stack: &Stack) -> Result<RootSet<'_>> {
+    pub fn root_set_of<'s>(&'s mut self, stack: &'s Stack) -> Result<RootSet<'s>> {
         self.roots.finish();
         let core = &self.attachment.core;
         let chain = stack.chain_in(core)?;

@@ -7,6 +7,7 @@ use std::thread::{scope, spawn};
 
 use stackmap_runtime::{Call, Error, ErrorKind, Function, LazyStub, LoadOptions, Runtime};
 
+use crate::support::heap::Heap;
 use crate::support::{Build, OnDrop, Vm, assert_refused, site, wait_until, within_a_minute};
 
 const ONE: &str = "define i64 @f() { ret i64 1 }";
@@ -40,6 +41,77 @@ fn a_handlers_destructor_runs_after_the_pause_that_freed_it() {
         });
     });
     assert_eq!(*table.lock().unwrap(), 1);
+}
+
+/// Calls a function that drops its own code, whose handler has `destructor`, and returns an object.
+/// Gives that, and where the object is by then.
+fn return_past(vm: &Vm, heap: &Heap, destructor: impl Fn() + Send + Sync + 'static) -> (u64, u64) {
+    const IR: &str = r#"declare void @drop_code() "stackmap-runtime"
+define REF @f(REF %object) MANAGED { call void @drop_code()  ret REF %object }"#;
+    let (owner, guard) = (Arc::new(Mutex::new(None)), OnDrop(destructor));
+    let for_handler = owner.clone();
+    vm.runtime.define("drop_code", &[], move |_| drop(for_handler.lock().unwrap().take())).unwrap();
+    let code =
+        vm.load(&Build::usual().toolkit(IR), &LoadOptions::new().on_miss(move |_| _ = &guard));
+    let function = code.function("f").unwrap();
+    *owner.lock().unwrap() = Some(code);
+    let handle = heap.keep(heap.allocate(42, 0));
+    let result = unsafe { vm.mutator.call(&function, &[heap.kept(handle)]) }.unwrap();
+    (result, heap.kept(handle))
+}
+
+#[test]
+fn a_destructor_cannot_move_the_result_of_the_call_that_runs_it() {
+    let (vm, heap, outcome) = (Vm::new(), Heap::default(), Arc::new(Mutex::new(None)));
+    let (runtime, its_heap, its_outcome) = (vm.runtime.clone(), heap.clone(), outcome.clone());
+    let collect =
+        move || *its_outcome.lock().unwrap() = Some(its_heap.collect(&runtime.attach().unwrap()));
+    let (result, object) = return_past(&vm, &heap, collect);
+    assert_eq!(result, object);
+    let outcome = outcome.lock().unwrap().take().unwrap();
+    assert_refused(outcome, ErrorKind::WrongState, &["as a call returns"]);
+}
+
+#[test]
+fn among_other_threads_a_destructor_waits_until_the_result_has_been_given() {
+    let (vm, heap, steps) = (Vm::new(), Heap::default(), Barrier::new(2));
+    let (runtime, its_heap) = (vm.runtime.clone(), heap.clone());
+    let collect = move || its_heap.collect(&runtime.attach().unwrap()).unwrap();
+    let runtime = &vm.runtime;
+    let (result, object) = scope(|scope| {
+        scope.spawn(|| runtime.attach().unwrap().blocking(|| [steps.wait(), steps.wait()]));
+        steps.wait();
+        let returned = return_past(&vm, &heap, collect);
+        vm.mutator.stop_the_world(|_| ()).unwrap();
+        steps.wait();
+        returned
+    });
+    assert_eq!((result, heap.state().collections), (object, 1));
+}
+
+#[test]
+fn unloading_waits_for_a_destructor_that_another_thread_runs() {
+    let (vm, object) = (Vm::new(), Build::usual().toolkit(PATCHPOINT));
+    for _ in 0..300 {
+        let has_run = Arc::new(AtomicBool::new(false));
+        let report = has_run.clone();
+        let guard = OnDrop(move || {
+            std::thread::sleep(std::time::Duration::from_micros(200));
+            report.store(true, SeqCst);
+        });
+        let code = vm.load(&object, &LoadOptions::new().on_miss(move |_| _ = &guard));
+        let has_begun = AtomicBool::new(false);
+        scope(|scope| {
+            scope.spawn(|| {
+                while !code.sites().is_empty() {
+                    has_begun.store(true, SeqCst);
+                }
+            });
+            wait_until(|| has_begun.load(SeqCst));
+            code.unload().unwrap();
+            assert!(has_run.load(SeqCst));
+        });
+    }
 }
 
 #[test]

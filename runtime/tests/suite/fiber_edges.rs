@@ -5,7 +5,9 @@ use std::rc::Rc;
 use std::sync::Barrier;
 
 use stackmap_runtime::FiberState::{Finished, Suspended};
-use stackmap_runtime::{Call, Error, ErrorKind, Fiber, Function, LoadOptions, Mutator, Runtime};
+use stackmap_runtime::{
+    Call, Error, ErrorKind, Fiber, Frame, Function, LoadOptions, Mutator, Runtime,
+};
 
 use crate::support::process::{isolated, output_of, status_of_child};
 use crate::support::{Build, OnDrop, Vm, assert_refused};
@@ -152,6 +154,37 @@ fn a_forked_child_forgets_the_fibers_of_other_threads() {
         assert_eq!(status_of_child(|| can_free_code(&vm, &object)), 0);
         steps.wait();
         other.join().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn in_a_forked_child_a_fiber_that_was_being_walked_still_keeps_its_code() {
+    const IR: &str = r#"declare void @yield() "stackmap-runtime"
+define void @main() MANAGED { call void @yield()  ret void }"#;
+    isolated(|| {
+        let (vm, object) = (Vm::new(), Build::usual().toolkit(IR));
+        vm.runtime.define("yield", &[], |call| call.mutator().suspend(0)).unwrap();
+        let [first, second, unused] = [(); 3].map(|()| vm.load(&object, &LoadOptions::new()));
+        let calls = [&first, &second].map(|code| calling(code.function("main").unwrap()));
+        let body = |mutator: &Mutator, _| calls.into_iter().map(|call| call(mutator, 0)).sum();
+        let mut fiber = Fiber::new(&vm.mutator, body).unwrap();
+        fiber.resume(&vm.mutator, 0).unwrap();
+        // This has the runtime note which code the fiber holds.
+        drop(unused);
+        let (stack, runtime, steps) = (fiber.stack().clone(), &vm.runtime, Barrier::new(2));
+        let status = std::thread::scope(|scope| {
+            let wait_twice = |_: &Frame<'_>| Some([steps.wait(), steps.wait()]);
+            let stack = &stack;
+            scope.spawn(move || runtime.attach().unwrap().find_frame_of(stack, wait_twice));
+            steps.wait();
+            let status = status_of_child(|| {
+                fiber.resume(&vm.mutator, 0).unwrap();
+                second.unload().is_err()
+            });
+            steps.wait();
+            status
+        });
+        assert_eq!(status, 0);
     });
 }
 
