@@ -128,7 +128,7 @@ impl Vm {
         let parse = |token: &str| match self.words.iter().find(|word| word.name == token) {
             Some(&word) => Ok(Op::Apply(word)),
             None if token == "it" => Ok(Op::Argument),
-            None => Ok(Op::Number(token.parse()?)),
+            None => Ok(Op::Number(token.parse().map_err(|_| format!("unknown word `{token}`"))?)),
         };
         source.split_whitespace().map(parse).collect()
     }
@@ -196,15 +196,21 @@ fn get_x(_: &Mutator) -> Result<u64> {
     Ok(object.fields[index])
 }
 
+/// The index of the site's only argument.
+const OBJECT: usize = 0;
+const NUMBER_BIT: u64 = 1;
+const SHAPE_OFFSET: usize = 0;
+
 fn emit_cache<'c>(t: &Translator<'_, 'c>, word: Word) -> Result<BasicValueEnum<'c>> {
     let site = t.emitter.patchpoint(t.position).arguments(t.inputs(word));
     Ok(site.returns(t.emitter.reference_type()).holds(Holds::loads(3)).build_value(&t.builder)?)
 }
 
 fn on_miss(miss: &Miss<'_>) -> Result<Value> {
-    let (object, index) = find_x(miss.argument(0))?;
+    let (object, index) = find_x(miss.argument(OBJECT))?;
     let offset = std::mem::offset_of!(Object, fields) + 8 * index;
-    let case = Case::new().when_tag(0, 1, 0).when_field(0, 0, object.shape).load(0, offset);
+    let is_object = Case::new().when_tag(OBJECT, NUMBER_BIT, 0);
+    let case = is_object.when_field(OBJECT, SHAPE_OFFSET, object.shape).load(OBJECT, offset);
     // SAFETY: the first guard proves an object, and all of this shape have `x` at that offset.
     unsafe { miss.add(case) }?;
     Ok(Value::Reference(object.fields[index]))
@@ -245,7 +251,7 @@ fn allocate(object: Object) -> u64 {
     })
 }
 
-/// Copies an object and all that it reaches, once, and gives its new address.
+/// Copies an object and all that it reaches, once, and gives its new address. No word can make a cycle.
 fn forward(value: u64, moved: &mut HashMap<u64, u64>) -> u64 {
     if as_number(value).is_some() {
         return value;
@@ -253,8 +259,9 @@ fn forward(value: u64, moved: &mut HashMap<u64, u64>) -> u64 {
     if let Some(&address) = moved.get(&value) {
         return address;
     }
-    // SAFETY: it is an object, and the old space is kept until the collection ends.
+    // SAFETY: it is an object, and no space is ever freed.
     let old = unsafe { *(value as *const Object) };
+    assert!(old.shape != 0, "a stale reference");
     let address = allocate(Object { fields: old.fields.map(|it| forward(it, moved)), ..old });
     moved.insert(value, address);
     address
@@ -263,14 +270,14 @@ fn forward(value: u64, moved: &mut HashMap<u64, u64>) -> u64 {
 fn collect(mutator: &Mutator) -> Result {
     mutator.stop_the_world(|world| {
         let roots = world.root_set()?;
-        let mut old_space = HEAP.replace(Vec::with_capacity(CAPACITY));
+        let old_space = HEAP.replace(Vec::with_capacity(CAPACITY)).leak();
         let mut moved = HashMap::new();
         for root in roots.roots() {
             // SAFETY: that is the same value, at its new address.
             unsafe { root.set(forward(root.get(), &mut moved)) };
         }
         STACK.set(STACK.take().into_iter().map(|value| forward(value, &mut moved)).collect());
-        // So that a reference which was missed does not go on working.
+        // A reference that was missed now finds shape 0. A real collector would reuse the space.
         old_space.fill(Object::default());
         Ok(())
     })?
@@ -368,6 +375,7 @@ fn emit_try_divide<'c>(t: &Translator<'_, 'c>, _: Word) -> Result<BasicValueEnum
     let pad = t.context.insert_basic_block_after(current_block(), "pad");
     let join = t.context.insert_basic_block_after(pad, "join");
 
+    // It calls `/`, so a VM that has this word needs that one too.
     let quotient = t.call(DIVIDE)?.unwinds_to(pad).build_value(builder)?;
     let returned = current_block();
     builder.build_unconditional_branch(join)?;

@@ -44,10 +44,22 @@ pub enum ErrorKind {
 }
 
 /// An error, with a message that names the thing, the cause and, where there is one, the remedy.
-#[derive(Debug)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug)]
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Error");
+        fields.field("kind", &self.0.kind).field("message", &self.0.message);
+        if let Some(source) = &self.0.source {
+            fields.field("source", source);
+        }
+        if let Some(thrown) = self.thrown() {
+            fields.field("thrown", &format_args!("{thrown:#x}"));
+        }
+        fields.finish()
+    }
+}
+
 struct Details {
     kind: ErrorKind,
     message: String,
