@@ -3,11 +3,16 @@
 //! The runtime finishes a deoptimized call and returns to the frame's physical caller. So a
 //! function with state may be inlined only where the caller's state goes in front of its own, and
 //! its callers may assume nothing from its compiled body, which is not all that may run.
+//!
+//! A call with state also protects what follows it from an invalidation during the call. Inlined,
+//! that holds only if the callee notices every invalidation before it ends.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use stackmap_parser::sites::THROW;
 
+use super::exceptions::catches;
 use crate::contract::{self, Class, private};
-use crate::ir::{Call, Function, Key, Linkage, Module};
+use crate::ir::{Block, Call, Function, Key, Linkage, Module, Opcode, Value};
 
 /// What inlining a function would bring along.
 #[derive(Clone, Copy, Default)]
@@ -16,6 +21,9 @@ struct Contents {
     unframed_state: bool,
     live_values: bool,
     collecting_calls: bool,
+    /// It may return, or throw, without having noticed an invalidation.
+    unwary_return: bool,
+    unwary_throw: bool,
 }
 
 /// What a call hands to the code that is inlined in its place.
@@ -44,7 +52,8 @@ impl Carries {
         matches!(self, Self::UnframedState | Self::Frames)
     }
 
-    fn allows_inlining(self, callee: Contents) -> bool {
+    fn allows_inlining(self, callee: Contents, is_in_try: bool) -> bool {
+        let is_unwary = callee.unwary_return || callee.unwary_throw && is_in_try;
         match self {
             Self::LiveValues => false,
             // The inliner would put a caller's state in front of the values, now or later.
@@ -53,7 +62,7 @@ impl Carries {
             // The call is the only place where the caller can be deoptimized meanwhile.
             _ if !callee.state => !callee.collecting_calls,
             Self::UnframedState => false,
-            Self::Frames => !callee.unframed_state,
+            Self::Frames => !callee.unframed_state && !is_unwary,
         }
     }
 }
@@ -66,15 +75,64 @@ fn contents(function: Function<'_>) -> Contents {
         contents.unframed_state |= carries == Carries::UnframedState;
         contents.live_values |= carries == Carries::LiveValues;
         contents.collecting_calls |= Class::of(call).collects();
+        contents.unwary_throw |= hides_invalidation(call);
     }
+    contents.unwary_return = contents.state && may_return_unwarily(function);
     contents
 }
 
+/// Whether the code could be invalidated during this call, and go on.
+fn hides_invalidation(call: Call<'_>) -> bool {
+    Class::of(call).collects() && !contract::has_state(call) && !call.callee().is_named(THROW)
+}
+
+/// A function may come to hold the calls of any that it calls.
+fn spread_unwary_throws<'m>(functions: &mut FxHashMap<Function<'m>, Contents>) {
+    let mut pending =
+        Vec::from_iter(functions.iter().filter(|it| it.1.unwary_throw).map(|it| *it.0));
+    while let Some(callee) = pending.pop() {
+        if callee.attributes().has(Key::Known("noinline")) {
+            continue;
+        }
+        for caller in callee.users().into_iter().filter_map(Value::as_call).map(|it| it.function())
+        {
+            let contents = functions.get_mut(&caller).expect("it has a body");
+            if !std::mem::replace(&mut contents.unwary_throw, true) {
+                pending.push(caller);
+            }
+        }
+    }
+}
+
+/// Whether some path from a call that hides an invalidation returns before any invalidation point.
+fn may_return_unwarily(function: Function<'_>) -> bool {
+    // Whether it is unwary at the block's end, or `None` if that is as at its start.
+    let outcome = |block: Block<'_>| {
+        let calls = block.instructions().filter_map(|each| each.as_call());
+        let outcomes = calls.filter_map(|call| match Class::of(call) {
+            Class::InvalidationPoint | Class::Guard => Some(false),
+            _ => hides_invalidation(call).then_some(true),
+        });
+        outcomes.last()
+    };
+    let mut pending = Vec::from_iter(function.blocks().filter(|&it| outcome(it) == Some(true)));
+    let mut seen = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        if block.last().opcode() == Opcode::LLVMRet {
+            return true;
+        }
+        let successors = block.successors().into_iter();
+        pending.extend(successors.filter(|&next| seen.insert(next) && outcome(next).is_none()));
+    }
+    false
+}
+
 pub(crate) fn restrict(module: Module<'_>) {
-    let functions: FxHashMap<_, _> = module.definitions().map(|f| (f, contents(f))).collect();
+    let mut functions: FxHashMap<_, _> = module.definitions().map(|f| (f, contents(f))).collect();
     if !functions.values().any(|contents| contents.state || contents.live_values) {
         return;
     }
+    spread_unwary_throws(&mut functions);
     let mut opaque: FxHashSet<_> =
         functions.keys().copied().filter(|f| functions[f].state).collect();
     for call in module.definitions().flat_map(|function| function.calls()) {
@@ -86,7 +144,8 @@ pub(crate) fn restrict(module: Module<'_>) {
                 if carries.is_state() {
                     opaque.insert(callee);
                 }
-                carries.allows_inlining(contents)
+                let is_in_try = call.destinations().is_some() && catches(call.function());
+                carries.allows_inlining(contents, is_in_try)
             }
             None if call.callee().is_inline_asm() => continue,
             // The optimiser may yet find out which function this is.

@@ -79,6 +79,42 @@ fn state_is_not_inlined_where_frames_would_be_lost_or_run_together() {
 }
 
 #[test]
+fn a_callee_that_could_miss_an_invalidation_is_not_inlined_into_a_call_with_state() {
+    let point = format!(r#"call INVALIDATION_POINT ID="1" [ "deopt"({FRAME_2}) ]"#);
+    let state = format!(r#"[ "deopt"({FRAME_1}) ]"#);
+    let on_one_path = format!(
+        "call void @work()  %c = trunc i64 %x to i1  br i1 %c, label %checked, label %end
+         checked: {point}  br label %end
+         end:"
+    );
+    for (callee, home) in [
+        (format!("call void @work()  br label %next\nnext: {point}"), "outer"),
+        (format!("{point}  call void @work()  br label %next\nnext:"), "inner"),
+        (on_one_path, "inner"),
+    ] {
+        assert_eq!(after_inlining(&callee, &state).0, home, "{callee}");
+    }
+
+    // If the stateless call throws, the pad would run with no invalidation point before it.
+    for (work_state, home) in
+        [(format!(r#"[ "deopt"({FRAME_2}) ]"#), "outer"), (String::new(), "inner")]
+    {
+        let ir = format!(
+            "declare i32 @stackmap.personality(...)
+             define internal void @innermost(i64 %x) alwaysinline MANAGED {{
+               call void @work() {work_state}  call INVALIDATION_POINT {state}  ret void }}
+             define internal void @inner(i64 %x) alwaysinline MANAGED {{
+               call void @innermost(i64 %x) {state}  {point}  ret void }}
+             define void @outer(i64 %x) MANAGED personality ptr @stackmap.personality {{
+               invoke void @inner(i64 %x) {state} to label %done unwind label %pad
+             pad: landingpad REF cleanup  br label %done
+             done: ret void }}"
+        );
+        assert_eq!(compile(&ir, x86_64()).site(1, |site| site.function.clone()), home);
+    }
+}
+
+#[test]
 fn a_guard_inlined_into_a_function_of_another_type_keeps_its_id() {
     let ir = format!(
         r#"define internal i64 @inner(i64 %x) MANAGED {{

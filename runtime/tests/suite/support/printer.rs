@@ -65,6 +65,10 @@ impl<'a> Printer<'a> {
             next_op: 0,
         };
         function.ops.iter().for_each(|op| printer.op(op));
+        // Most of these could not be inlined without it. Odd seeds check that they then are not.
+        if function.attributes == "alwaysinline" && program.seed.is_multiple_of(2) {
+            printer.invalidation_point();
+        }
         let mut sum = "0".to_owned();
         for register in 0..printer.defined {
             let digest = printer.digest(register);
@@ -216,11 +220,12 @@ impl<'a> Printer<'a> {
         };
         self.define(&result);
         if protection == Protection::InvalidationPoint {
-            self.line(format!(
-                "call void @stackmap.invalidation_point() ID(1) {}",
-                self.state(false)
-            ));
+            self.invalidation_point();
         }
+    }
+
+    fn invalidation_point(&mut self) {
+        self.line(format!("call void @stackmap.invalidation_point() ID(1) {}", self.state(false)));
     }
 
     fn op(&mut self, op: &Op) {

@@ -85,6 +85,8 @@ pub struct Function {
     pub result: Type,
     pub prologue: String,
     pub attributes: &'static str,
+    /// All of its calls have state, so that it can be inlined even into a `try`.
+    is_wary: bool,
 }
 
 pub struct Program {
@@ -175,8 +177,9 @@ impl Function {
         let prologue = allocas.into_iter().filter(|_| rng.u8(..5) < 2).collect();
         let attributes = ["alwaysinline", "noinline", r#"noinline "sign-return-address"="all""#];
         let (parameters, attributes) = (registers.len(), rng.choice(attributes).unwrap());
+        let is_wary = size.has_control && attributes == "alwaysinline" && rng.bool();
         let mut function =
-            Self { registers, parameters, ops: Vec::new(), result, prologue, attributes };
+            Self { registers, parameters, ops: Vec::new(), result, prologue, attributes, is_wary };
         function.push(Op::Mix(0, 1, Type::Double), Some(Type::Double));
         let count = rng.usize(size.most_ops.div_ceil(3)..size.most_ops);
         let calls = [rng.usize(..count), rng.usize(..2 * count)];
@@ -215,7 +218,10 @@ impl Function {
             (pick(rng, WORD), pick(rng, Type::Reference), pick(rng, Type::Reference));
         let protection =
             rng.choice([Protection::DeoptOnReturn, Protection::InvalidationPoint]).unwrap();
+        let is_wary = self.is_wary;
+        let protection = if is_wary { Protection::DeoptOnReturn } else { protection };
         let pad = |rng: &mut Rng| match (size.has_control, rng.u8(..3)) {
+            _ if is_wary => Pad::None,
             (false, 0) => Pad::Foreign,
             (false, _) => Pad::None,
             (true, 0) => Pad::Catch,
@@ -231,7 +237,10 @@ impl Function {
         if size.has_control && rng.u8(..4) == 0 {
             return match rng.bool() {
                 true => self.push(Op::Yield(word, protection, pad(rng)), Some(WORD)),
-                false => self.push(Op::Throw { word, object: first, is_native: rng.bool() }, None),
+                false => {
+                    let is_native = rng.bool() && !is_wary;
+                    self.push(Op::Throw { word, object: first, is_native }, None)
+                }
             };
         }
         if rng.u8(..10) < size.carries {
@@ -252,6 +261,7 @@ impl Function {
             5..8 => (Op::Allocate(word, first, protection), Some(Reference)),
             8 => (Op::Miss(first, protection), Some(WORD)),
             9 if may_reenter => (Op::Reenter(word, first, protection), Some(WORD)),
+            10..=13 if is_wary => (Op::Guard, None),
             10 => (Op::Derived(first, second, word), Some(WORD)),
             11 if !size.is_for_quick_tier => (Op::InVector(first, second, word), Some(Reference)),
             12 => (Op::InAlloca(first, second, word), Some(Reference)),
