@@ -49,7 +49,7 @@ thread_local!(static CURRENT: RefCell<Option<Arc<Machine>>> = const { RefCell::n
 extern "C" fn escape(_: usize) {}
 
 extern "C" fn step_guard() -> u64 {
-    CURRENT.with_borrow(|machine| machine.as_ref().unwrap().is_the_step().into())
+    current().is_the_step().into()
 }
 
 /// Without an object, the whole program is interpreted.
@@ -87,24 +87,28 @@ pub fn run(program: &Arc<Program>, object: Option<&[u8]>, plan: Plan) -> Outcome
     Outcome { result, steps: machine.steps.load(Relaxed), roots_seen, stale_roots, deopts }
 }
 
-fn link(vm: &Vm, machine: &Arc<Machine>) -> LoadOptions {
-    let [allocate, reenter, collect, native, scratch, miss, deopt] =
-        [(); 7].map(|()| machine.clone());
+/// The runtime's closures cannot own the machine, which keeps the runtime.
+fn current() -> Arc<Machine> {
+    CURRENT.with_borrow(Option::clone).unwrap()
+}
+
+fn link(vm: &Vm, machine: &Machine) -> LoadOptions {
     let parameters = [ValueType::I64, ValueType::Reference];
     let defined = [
-        vm.runtime.define("step_allocate", &parameters, move |call| {
-            allocate.step(call.mutator());
-            Value::Reference(allocate.heap.allocate(call.argument(0), call.argument(1)))
+        vm.runtime.define("step_allocate", &parameters, |call| {
+            current().step(call.mutator());
+            Value::Reference(current().heap.allocate(call.argument(0), call.argument(1)))
         }),
-        vm.runtime.define("reenter", &parameters, move |call| {
-            let arguments = call.arguments().iter().map(|value| reenter.take(value)).collect();
-            reenter.call(call.mutator(), reenter.program.functions.len() - 1, arguments)
+        vm.runtime.define("reenter", &parameters, |call| {
+            let machine = current();
+            let arguments = call.arguments().iter().map(|value| machine.take(value)).collect();
+            machine.call(call.mutator(), machine.program.functions.len() - 1, arguments)
         }),
-        vm.runtime.define("collect", &[], move |call| collect.collect(call.mutator())),
-        vm.runtime.define("native_collect", &[], move |call| native.collect(call.mutator())),
-        vm.runtime.define("scratch", &[], move |call| {
-            scratch.collect(call.mutator());
-            Value::Reference(scratch.heap.allocate(0, 0))
+        vm.runtime.define("collect", &[], |call| current().collect(call.mutator())),
+        vm.runtime.define("native_collect", &[], |call| current().collect(call.mutator())),
+        vm.runtime.define("scratch", &[], |call| {
+            current().collect(call.mutator());
+            Value::Reference(current().heap.allocate(0, 0))
         }),
         vm.runtime
             .define("native_throw", &[ValueType::Reference], |call| Reply::throw(call.argument(0))),
@@ -116,16 +120,16 @@ fn link(vm: &Vm, machine: &Arc<Machine>) -> LoadOptions {
         .symbol("escape", escape as *const () as usize)
         .symbol("step_guard", step_guard as *const () as usize)
         .assume(&machine.assumption)
-        .on_miss(move |call| {
+        .on_miss(|call| {
             // Only `minus_one` takes nothing.
             if call.arguments().is_empty() {
-                miss.collect(call.mutator());
+                current().collect(call.mutator());
                 return u8::MAX.into();
             }
-            miss.step(call.mutator());
+            current().step(call.mutator());
             word_at(call.argument(0))
         })
-        .on_deopt(move |frame| deopt.finish(frame))
+        .on_deopt(|frame| current().finish(frame))
 }
 
 fn thrown(error: &Error) -> u64 {
