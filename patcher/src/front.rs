@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::program::{Case, Field, Outcome, Subject, Width};
-use crate::table::{FIRST_KEY_32, LAST_KEY_32};
+use crate::vacancies::{FIRST_KEY_32, LAST_KEY_32};
 
 const ENTRIES: usize = 256;
 
@@ -40,7 +40,7 @@ fn index_of(key: u32) -> usize {
     usize::from(low ^ next)
 }
 
-/// A key that is never looked for at this index. It is one of the table's, for the table's reason.
+/// A key that is never looked for at this index.
 fn vacant(index: usize) -> u64 {
     u64::from(if index == index_of(LAST_KEY_32) { FIRST_KEY_32 } else { LAST_KEY_32 })
 }

@@ -32,6 +32,7 @@ pub mod room;
 mod site;
 mod steps;
 mod table;
+mod vacancies;
 
 pub use barrier::Barrier;
 pub use batch::{Batch, Patcher, Program};

@@ -4,26 +4,19 @@
 //! readers take no lock. Probing is linear and never wraps: the last slot is always empty.
 //!
 //! A removed key is replaced by one whose own probe cannot reach that slot. So lookups pass over it
-//! with no test for that, and it never matches. A probe has too few registers to keep the key that
-//! it hashed, and reads it again. So these four keys are ones that no word is likely to be changed to
-//! in between, as it might be to zero.
+//! with no test for that, and it never matches.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use crate::front::{Front, Load};
 use crate::program::{Case, NO_KEY, Width};
+use crate::vacancies::{FIRST_KEY_32, FIRST_KEY_64, LAST_KEY_32, LAST_KEY_64};
 
 pub(crate) const SLOT_BYTES: usize = size_of::<Slot>();
 pub(crate) const MULTIPLIER_32: u32 = 0x9e37_79b9;
 pub(crate) const MULTIPLIER_64: u64 = 0x9e37_79b9_7f4a_7c15;
 const SMALLEST: usize = 16;
-/// Their probes start at the first slot, and meet an empty one before the last home.
-pub(crate) const FIRST_KEY_32: u32 = 0x144c_bc89;
-const FIRST_KEY_64: u64 = 0xf1de_83e1_9937_733d;
-/// These have the largest hash, so their probes start at the last home.
-pub(crate) const LAST_KEY_32: u32 = 0xebb3_4377;
-const LAST_KEY_64: u64 = 0x66c8_8cc3 << 32;
 
 #[derive(Debug)]
 #[repr(C, align(32))]
