@@ -50,3 +50,12 @@ pub(crate) fn spread<'m>(
     }
     reached
 }
+
+/// The functions with a call that uses this one. Some may be given twice.
+pub(crate) fn callers<'m>(function: Function<'m>) -> Vec<Function<'m>> {
+    let calls = function.users().into_iter().filter_map(Value::as_call);
+    let mut callers: Vec<_> = calls.map(|call| call.function()).collect();
+    // One function's uses are nearly always together.
+    callers.dedup();
+    callers
+}

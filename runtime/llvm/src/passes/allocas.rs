@@ -39,7 +39,7 @@ pub(crate) fn any(module: Module<'_>) -> bool {
 pub(crate) fn any_hold_references(module: Module<'_>) -> bool {
     module.definitions().flat_map(Function::instructions).any(|instruction| {
         let accesses_one = instruction.as_access().is_some_and(|(value, address)| {
-            holds_references(value.ty()) && alloca_under(address).is_some()
+            holds_references(value.ty()) && as_alloca(base_under(address)).is_some()
         });
         accesses_one || instruction.allocated_type().is_some_and(holds_references)
     })
@@ -182,14 +182,15 @@ fn check_accesses(function: Function<'_>, roots: &[Root<'_>]) -> Result<()> {
         if !holds_references(value.ty()) || value.is_constant() {
             continue;
         }
-        if access.opcode() == Opcode::LLVMStore && copied.contains(&base_under(address)) {
+        let base = base_under(address);
+        if access.opcode() == Opcode::LLVMStore && copied.contains(&base) {
             refuse!(
                 UntrackedReference,
                 "a reference is stored in a `byval` parameter, where the collector will not look; \
                  keep it in a value or an `alloca` of its own"
             );
         }
-        let Some(alloca) = alloca_under(address) else { continue };
+        let Some(alloca) = as_alloca(base) else { continue };
         if let Some(ty) = alloca.allocated_type().filter(|_| !roots.contains(&alloca)) {
             refuse!(
                 UntrackedReference,
@@ -208,8 +209,8 @@ fn check_accesses(function: Function<'_>, roots: &[Root<'_>]) -> Result<()> {
     Ok(())
 }
 
-fn alloca_under(address: Value<'_>) -> Option<Instruction<'_>> {
-    base_under(address).as_instruction().filter(|base| base.allocated_type().is_some())
+fn as_alloca(value: Value<'_>) -> Option<Instruction<'_>> {
+    value.as_instruction().filter(|each| each.allocated_type().is_some())
 }
 
 /// What an address is an offset from.

@@ -11,8 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use stackmap_parser::sites::THROW;
 
 use super::exceptions::catches;
+use crate::analysis::callers;
 use crate::contract::{self, Class, private};
-use crate::ir::{Block, Call, Function, Key, Linkage, Module, Opcode, Value};
+use crate::ir::{Block, Call, Function, Key, Linkage, Module, Opcode};
 
 /// What inlining a function would bring along.
 #[derive(Clone, Copy, Default)]
@@ -94,8 +95,7 @@ fn spread_unwary_throws<'m>(functions: &mut FxHashMap<Function<'m>, Contents>) {
         if callee.attributes().has(Key::Known("noinline")) {
             continue;
         }
-        for caller in callee.users().into_iter().filter_map(Value::as_call).map(|it| it.function())
-        {
+        for caller in callers(callee) {
             let contents = functions.get_mut(&caller).expect("it has a body");
             if !std::mem::replace(&mut contents.unwary_throw, true) {
                 pending.push(caller);

@@ -16,7 +16,7 @@ use super::raw::is_raw_cast;
 use crate::analysis::derived::{carries_pointer, moves_reference};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::tags::{beyond_tags, is_tag};
-use crate::analysis::{spread, values};
+use crate::analysis::{callers, spread, values};
 use crate::contract::{Class, blame};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{
@@ -282,14 +282,6 @@ impl<'m, 'a> Search<'m, 'a> {
         }
         Ok(())
     }
-}
-
-fn callers<'m>(function: Function<'m>) -> Vec<Function<'m>> {
-    let calls = function.users().into_iter().filter_map(Value::as_call);
-    let mut callers: Vec<_> = calls.map(|call| call.function()).collect();
-    // One function's uses are nearly always together.
-    callers.dedup();
-    callers
 }
 
 fn can_gain_parameters(function: Function<'_>) -> bool {
